@@ -154,3 +154,28 @@ apt_closure()
 	apt_get install --simulate --no-install-recommends "$@" |
 		sed -n 's/^Inst \([^ ]*\) [^(]*(\([^ ]*\) .*/\1=\2/p'
 }
+
+# image_disks SPARE-BYTES IMAGE...: sets DISKS to the options of scripts/guest that images.sh
+# expects: a scratch disk that would hold the images unreduced, then the images.
+image_disks()
+{
+	local room=$1 image size
+
+	shift
+	DISKS=()
+	for image; do
+		[[ -f $image || -b $image ]] || die "'$image' is not an image or a block device"
+		[[ -r $image ]] || die "cannot read '$image'"
+		if [[ -b $image ]]; then
+			size=$(blockdev --getsize64 "$image")
+		else
+			size=$(stat -L -c %s -- "$image")
+		fi
+		((size)) || die "'$image' is empty"
+		! cmp -s -n 4 -- "$image" <(printf 'QFI\xfb') ||
+			die "'$image' is a qcow2 image; convert it first: qemu-img convert -O raw IN OUT"
+		room=$((room + size + size / 8))
+		DISKS+=(--disk "$image")
+	done
+	DISKS=(--disk "$((room >> 20))M" "${DISKS[@]}")
+}
