@@ -5,6 +5,9 @@
 
 #include "platform.h"
 
+/* The longest block, and the longest that its bases may be together. */
+#define ODESS_DELTA_MAX_BYTES 32768
+
 /* The encoder's workspace; one user at a time. */
 struct odess_delta_coder {
 	u16 table[4096];

@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "content.h"
+
+#define WORDS_PER_LINE 8
+
+/* Words that are looked at, evenly spread, to judge a block's bytes. */
+#define PROBES 64
+/*
+ * 512 random bytes hold 511 pairs of equal ones, give or take 23. This many more means an entropy
+ * below 7.7 bits a byte.
+ */
+#define RANDOM_PAIRS 640
+
+bool odess_is_zero(const void *data, size_t bytes)
+{
+	const u64 *word = data, *end = word + bytes / sizeof(*word);
+
+	for (; word < end; word += WORDS_PER_LINE)
+		if (word[0] | word[1] | word[2] | word[3] | word[4] | word[5] | word[6] | word[7])
+			return false;
+	return true;
+}
+
+bool odess_looks_random(const void *data, size_t bytes)
+{
+	const u8 *probe = data;
+	/* A count cannot wrap: 37 equal bytes are enough to end the loop. */
+	u8 seen[256] = {};
+	unsigned int pairs = 0;
+
+	for (int i = 0; i < PROBES; i++, probe += bytes / PROBES) {
+		pairs += seen[probe[0]]++;
+		pairs += seen[probe[1]]++;
+		pairs += seen[probe[2]]++;
+		pairs += seen[probe[3]]++;
+		pairs += seen[probe[4]]++;
+		pairs += seen[probe[5]]++;
+		pairs += seen[probe[6]]++;
+		pairs += seen[probe[7]]++;
+		if (pairs > RANDOM_PAIRS)
+			return false;
+	}
+	return true;
+}
+
+size_t odess_delta_budget(const void *data, size_t bytes)
+{
+	const u64 *word = data;
+	size_t content = sizeof(*word);
+
+	for (size_t i = 1; i < bytes / sizeof(*word); i++)
+		content += word[i] != word[i - 1] ? sizeof(*word) : 0;
+	return content / 2;
+}

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "unit.h"
+
+#include "reduce/content.h"
+
+#define BLOCK 4096
+
+static void any_bit_makes_a_block_non_zero(void **state)
+{
+	for (size_t bytes = 512; bytes <= BLOCK; bytes += 512) {
+		u8 *data = calloc(1, bytes);
+
+		assert_true(odess_is_zero(data, bytes));
+		for (size_t at = 0; at < bytes; at++) {
+			data[at] = 1 << at % 7;
+			assert_false(odess_is_zero(data, bytes));
+			data[at] = 0;
+		}
+		free(data);
+	}
+}
+
+static void random_data_looks_random(void **state)
+{
+	u64 seed = 1;
+
+	for (int round = 0; round < 2000; round++) {
+		size_t bytes = 512 * (1 + round % 32);
+		u8 *data = random_buffer(&seed, bytes);
+
+		assert_true(odess_looks_random(data, bytes));
+		free(data);
+	}
+}
+
+static void compressible_data_does_not(void **state)
+{
+	u8 data[BLOCK] __aligned(8);
+	u64 seed = 2;
+
+	for (int round = 0; round < 200; round++) {
+		fill_random(&seed, data, BLOCK);
+		memset(data + random_below(&seed, BLOCK - 256), round, 256);
+		assert_false(odess_looks_random(data, BLOCK));
+
+		fill_random(&seed, data, BLOCK);
+		for (int at = 0; at < BLOCK; at++)
+			data[at] &= 0x7f;
+		assert_false(odess_looks_random(data, BLOCK));
+
+		fill_random(&seed, data, BLOCK);
+		for (int period = 1 << round % 12, at = period; at < BLOCK; at++)
+			data[at] = data[at - period];
+		assert_false(odess_looks_random(data, BLOCK));
+	}
+}
+
+static void the_budget_follows_the_content(void **state)
+{
+	u8 data[BLOCK] __aligned(8) = {};
+	u64 seed = 3;
+
+	assert_in_range(odess_delta_budget(data, BLOCK), 0, 32);
+	for (size_t content = 512; content <= BLOCK; content += 512) {
+		fill_random(&seed, data, content);
+		assert_in_range(odess_delta_budget(data, BLOCK), content / 3, content);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest content[] = {
+		cmocka_unit_test(any_bit_makes_a_block_non_zero),
+		cmocka_unit_test(random_data_looks_random),
+		cmocka_unit_test(compressible_data_does_not),
+		cmocka_unit_test(the_budget_follows_the_content),
+	};
+
+	return cmocka_run_group_tests(content, NULL, NULL);
+}
