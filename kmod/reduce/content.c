@@ -45,10 +45,11 @@ bool odess_looks_random(const void *data, size_t bytes)
 
 size_t odess_delta_budget(const void *data, size_t bytes)
 {
-	const u64 *word = data;
-	size_t content = sizeof(*word);
+	const u8 *start = data;
+	size_t content = 8;
 
-	for (size_t i = 1; i < bytes / sizeof(*word); i++)
-		content += word[i] != word[i - 1] ? sizeof(*word) : 0;
+	for (size_t at = 8; at + 8 <= bytes; at += 8)
+		content += 8 *
+			   (get_unaligned_le64(start + at) != get_unaligned_le64(start + at - 8));
 	return content / 2;
 }

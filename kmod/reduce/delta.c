@@ -36,6 +36,7 @@ enum copy_kind {
 /* How far an edit may reach before other places in the base are tried. */
 #define EDIT_REACH 16
 
+#define MAX_STEP 15L
 #define TABLE_BITS 12
 
 struct encoder {
@@ -153,7 +154,7 @@ static bool search(struct encoder *e, struct copy *copy)
 		return false;
 	if (!e->indexed)
 		index_base(e);
-	for (long at = e->done; at <= end; at += (at - e->done) >> 5 | 1) {
+	for (long at = e->done; at <= end; at += min((at - e->done) >> 5 | 1, MAX_STEP)) {
 		if (try_base(e, at, at + e->shift, WORD, copy) ||
 		    try_base(e, at, at + e->former_shift, WORD, copy) || try_repeat(e, at, copy) ||
 		    try_base(e, at, e->table[slot_of(word_at(e->data + at))], MIN_NEW_SHIFT, copy))
