@@ -24,8 +24,12 @@ store_image()
 		oflag=direct,seek_bytes conv=fsync status=none
 }
 
-# verify_image INDEX VOLUME
+# verify_image INDEX VOLUME. Not with cmp, whose 4 KiB reads take minutes in a guest.
 verify_image()
 {
-	cmp -n "$(blockdev --getsize64 "${IMAGES[$1]}")" -i "0:${OFFSETS[$1]}" "${IMAGES[$1]}" "$2"
+	local size raw=driver=raw,file.driver=host_device,file.filename
+
+	size=$(blockdev --getsize64 "${IMAGES[$1]}")
+	qemu-img compare -T none --image-opts "$raw=${IMAGES[$1]}" \
+		"$raw=$2,offset=${OFFSETS[$1]},size=$size" | sed '/^Images are identical/d'
 }
