@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* All that differs between the kernel versions and architectures that the module builds for. */
+#ifndef ODESS_COMPAT_H
+#define ODESS_COMPAT_H
+
+#include <linux/types.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 12, 0)
+#include <linux/unaligned.h>
+#else
+#include <asm/unaligned.h>
+#endif
+
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 5, 0)
+#define ODESS_OPEN_WRITE BLK_OPEN_WRITE
+#else
+#define ODESS_OPEN_WRITE FMODE_WRITE
+#endif
+
+#ifdef CONFIG_X86_64
+#include <asm/cpufeature.h>
+#include <asm/fpu/api.h>
+
+/* User-Mode Linux copies the host's flags, and the host saves the registers. */
+static inline bool odess_simd_begin(void)
+{
+	if (!boot_cpu_has(X86_FEATURE_AVX2) || !boot_cpu_has(X86_FEATURE_AVX))
+		return false;
+	kernel_fpu_begin();
+	return true;
+}
+
+static inline void odess_simd_end(void)
+{
+	kernel_fpu_end();
+}
+#else
+static inline bool odess_simd_begin(void)
+{
+	return false;
+}
+
+static inline void odess_simd_end(void)
+{
+}
+#endif
+
+#endif
