@@ -19,7 +19,12 @@
 #define COMMON_SEEDS 4
 #define WARM_UP_STEPS 50
 
-enum action { READ, WRITE, DISCARD, FLUSH };
+enum action {
+	READ,
+	WRITE,
+	DISCARD,
+	FLUSH
+};
 
 struct step {
 	enum action action;
@@ -142,7 +147,8 @@ static void take_step(void)
 		break;
 	case WRITE:
 		for (u64 i = 0; i < step.sectors; i++)
-			memcpy(ledger.buffer + i * SECTOR, content(number, step.sector + i), SECTOR);
+			memcpy(ledger.buffer + i * SECTOR, content(number, step.sector + i),
+			       SECTOR);
 		write_or_exit(ledger.device, ledger.buffer, range[1], range[0]);
 		break;
 	case DISCARD:

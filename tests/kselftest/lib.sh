@@ -110,7 +110,7 @@ run_tests()
 		run_test $((++number)) "$name"
 		failed=$((failed | $?))
 	done
-	exit "$failed"
+	return "$failed"
 }
 
 # ---- Assertions
@@ -471,11 +471,11 @@ unmount_leftover()
 	! mountpoint -q "$WORK/mnt" || umount "$WORK/mnt"
 }
 
-# mount_fs [OPTION]...: at ./mnt
+# Mounts it at ./mnt.
 mount_fs()
 {
 	[[ -d mnt ]] || { mkdir mnt && defer unmount_leftover; }
-	mount -t "$FS" "$@" "$DEV" mnt
+	mount -t "$FS" "$DEV" mnt
 }
 
 check_fs()

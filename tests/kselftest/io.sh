@@ -1,0 +1,166 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Reads, writes, discards and flushes of every shape.
+
+# shellcheck source=tests/kselftest/lib.sh
+. "$(dirname "$0")/lib.sh"
+
+# fio_verify SMALLEST-REQUEST [OPTION]...
+fio_verify()
+{
+	fio --name=mixed --filename="$DEV" --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite \
+		--bsrange="$1-300k" --blockalign="$1" --size=12m --numjobs=2 --offset_increment=12m \
+		--buffer_compress_percentage=50 --verify=crc32c --verify_interval="$1" \
+		--verify_fatal=1 --randseed=7 --thread --serialize_overlap=1 "${@:2}"
+}
+
+test_queue_limits()
+{
+	local file limits=()
+
+	new_volume
+	sysfs_folder "$DEV"
+	for file in logical_block_size physical_block_size discard_granularity discard_max_bytes fua; do
+		limits+=("$(<"$FOLDER/queue/$file")")
+	done
+	equal "${limits[*]}" "512 4096 4096 $((4 * GiB - 4096)) 1"
+}
+
+test_fio_from_512_bytes()
+{
+	new_volume
+	fio_verify 512 --fsync=32
+	restart_volume
+	fio_verify 512 --verify_only
+	stop_and_check
+}
+
+test_4096_byte_sectors()
+{
+	new_volume sector_size 4096
+	equal "$(blockdev --getss "$DEV")" 4096
+	fio_verify 4k
+	fails 'Invalid argument' put text 1 512 4096
+}
+
+test_concurrent_sectors_of_one_block()
+{
+	new_volume
+	awkward race "$DEV"
+}
+
+test_512_byte_sectors_over_a_4kn_device()
+{
+	new_disk 256M --sector-size 4096
+	format_disk
+	start_volume
+	equal "$(blockdev --getss "$DEV")" 512
+	awkward race "$DEV"
+	start_load
+	stop_load
+	restart_volume
+	check_load
+}
+
+test_scattered_and_changing_buffers()
+{
+	new_volume
+	awkward scatter "$DEV"
+	awkward unstable "$DEV"
+	restart_volume
+	dd if="$DEV" iflag=direct bs=1M count=25 of=/dev/null
+	equal "$(value checksum_errors)" 0
+}
+
+test_large_requests_and_the_last_sector()
+{
+	new_disk
+	format_disk $((GiB + 512))
+	start_volume
+	put text 1 512 $((16 * MiB)) 8M
+	put random 2 $((GiB - 4096)) $((4096 + 512))
+	restart_volume
+	expect text 1 512 $((16 * MiB)) 4M
+	expect random 2 $((GiB - 4096)) $((4096 + 512))
+}
+
+test_discarded_sectors_read_as_zeros()
+{
+	new_volume
+	put random 1 0 $((4 * MiB))
+	put random 2 $((4 * MiB)) 4096
+	trim 1536 $((4 * MiB - 1536))
+	restart_volume
+	expect random 1 0 1536
+	expect zero 0 1536 $((4 * MiB - 1536))
+	expect random 2 $((4 * MiB)) 4096
+	trim 0 "$GiB"
+	equal "$(value logical_bytes)" 0
+}
+
+test_flush_and_fua_are_durable()
+{
+	new_switched_volume
+	put text 1 0 "$MiB"
+	crash
+	start_volume
+	expect text 1 0 "$MiB"
+	pattern write-fua "$DEV" random 2 "$MiB" "$MiB" 512k
+	crash
+	start_volume
+	expect random 2 "$MiB" "$MiB"
+}
+
+# Behind a slow flush, the others pile up.
+test_waiting_flushes_share_one()
+{
+	local job flushes
+
+	new_switched_volume
+	switch_to delay "$LOOP" 0 0 "$LOOP" 0 0 "$LOOP" 0 300
+	for job in 0 1 2 3 4 5 6 7; do
+		pattern write-fua "$DEV" text "$job" $((job * MiB)) 16k 4k &
+	done
+	wait
+	flushes=$(value flushes)
+	for job in 0 1 2 3 4 5 6 7; do
+		expect text "$job" $((job * MiB)) 16k
+	done
+	holds "$flushes >= 4 && $flushes <= 16"
+}
+
+# The volume gets one read of sixteen windows, whatever the number of CPUs.
+test_device_latency_overlaps()
+{
+	local most=0 reads pid
+
+	new_switched_volume
+	put random 1 0 $((8 * MiB))
+	restart_volume
+	switch_to delay "$LOOP" 0 500 "$LOOP" 0 0
+	expect random 1 0 $((2 * MiB)) 2M &
+	pid=$!
+	sysfs_folder "$DISK"
+	while [[ -e /proc/$pid ]]; do
+		read -r reads _ <"$FOLDER/inflight"
+		((reads <= most)) || most=$reads
+		sleep 0.1
+	done
+	wait "$pid"
+	holds "$most >= 8"
+}
+
+test_io_goes_on_beside_a_large_discard()
+{
+	new_disk
+	format_disk $((10 * TiB))
+	start_volume
+	put text 1 "$TiB" $((16 * MiB))
+	start_load 1
+	trim "$GiB" $((10 * TiB - GiB))
+	stop_load
+	check_load
+	expect zero 0 "$TiB" $((16 * MiB))
+}
+
+run_tests
