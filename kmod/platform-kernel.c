@@ -60,14 +60,14 @@ void odess_yield(void)
 
 void odess_cond_wait(struct odess_cond *cond, struct odess_mutex *lock)
 {
-	struct odess_worker *worker = odess_worker_sleep();
+	struct queue_worker *worker = odess_queue_sleep();
 	DEFINE_WAIT(wait);
 
 	prepare_to_wait(&cond->waiters, &wait, TASK_UNINTERRUPTIBLE);
 	odess_unlock(lock);
 	schedule();
 	finish_wait(&cond->waiters, &wait);
-	odess_worker_woke(worker);
+	odess_queue_woke(worker);
 	odess_lock(lock);
 }
 
@@ -210,10 +210,10 @@ void odess_io_start(struct odess_io *io, struct odess_device *device, enum odess
 int odess_io_wait(struct odess_io *io)
 {
 	if (!try_wait_for_completion(&io->done)) {
-		struct odess_worker *worker = odess_worker_sleep();
+		struct queue_worker *worker = odess_queue_sleep();
 
 		wait_for_completion_io(&io->done);
-		odess_worker_woke(worker);
+		odess_queue_woke(worker);
 	}
 	if (io->mapped)
 		invalidate_kernel_vmap_range(io->mapped, io->mapped_bytes);

@@ -18,7 +18,7 @@
 /* A worker gets through this much sooner than another one could be woken for it. */
 #define BYTES_PER_WORKER (4 * ODESS_BLOCK_SIZE)
 
-struct odess_worker {
+struct queue_worker {
 	struct work_struct work;
 	struct odess_queue *queue;
 	struct list_head idle;
@@ -50,7 +50,7 @@ struct odess_queue {
 	/* Those of them that have yet to run. */
 	unsigned int starting;
 
-	struct odess_worker workers[];
+	struct queue_worker workers[];
 };
 
 static bool needs_worker(const struct odess_queue *queue)
@@ -65,7 +65,7 @@ static void wake_workers(struct odess_queue *queue)
 {
 	lockdep_assert_held(&queue->lock);
 	while (needs_worker(queue) && !list_empty(&queue->idle)) {
-		struct odess_worker *worker = list_first_entry(&queue->idle, typeof(*worker), idle);
+		struct queue_worker *worker = list_first_entry(&queue->idle, typeof(*worker), idle);
 
 		list_del(&worker->idle);
 		queue->awake++;
@@ -92,7 +92,7 @@ static void finish(struct odess_queue *queue, struct bio *bio)
 }
 
 /* Returns false, and makes the worker idle, if there is nothing for it to do. */
-static bool take_batch(struct odess_queue *queue, struct odess_worker *worker)
+static bool take_batch(struct odess_queue *queue, struct queue_worker *worker)
 {
 	/* More workers than CPUs would only reorder the windows, unless they wait for the device. */
 	bool surplus = queue->awake > num_online_cpus() && !worker->slept;
@@ -115,7 +115,7 @@ static bool take_batch(struct odess_queue *queue, struct odess_worker *worker)
 
 static void serve_data(struct work_struct *work)
 {
-	struct odess_worker *worker = container_of(work, struct odess_worker, work);
+	struct queue_worker *worker = container_of(work, struct queue_worker, work);
 	struct odess_queue *queue = worker->queue;
 
 	spin_lock(&queue->lock);
@@ -135,14 +135,14 @@ static void serve_data(struct work_struct *work)
 	spin_unlock(&queue->lock);
 }
 
-struct odess_worker *odess_worker_sleep(void)
+struct queue_worker *odess_queue_sleep(void)
 {
 	struct work_struct *work = current_work();
-	struct odess_worker *worker;
+	struct queue_worker *worker;
 
 	if (!work || work->func != serve_data)
 		return NULL;
-	worker = container_of(work, struct odess_worker, work);
+	worker = container_of(work, struct queue_worker, work);
 	worker->slept = true;
 	spin_lock(&worker->queue->lock);
 	worker->queue->awake--;
@@ -151,7 +151,7 @@ struct odess_worker *odess_worker_sleep(void)
 	return worker;
 }
 
-void odess_worker_woke(struct odess_worker *worker)
+void odess_queue_woke(struct queue_worker *worker)
 {
 	if (!worker)
 		return;

@@ -6,7 +6,7 @@
 struct bio;
 struct odess_queue;
 struct odess_volume;
-struct odess_worker;
+struct queue_worker;
 
 struct odess_queue *odess_queue_create(struct odess_volume *vol, const char *name);
 /* No bio may be outstanding. */
@@ -18,7 +18,7 @@ void odess_queue_submit(struct odess_queue *queue, struct bio *bio);
  * These bracket a long wait, so that another worker can have the CPU meanwhile. Any thread may
  * call them: for one that is not a worker, the first returns NULL and the second accepts that.
  */
-struct odess_worker *odess_worker_sleep(void);
-void odess_worker_woke(struct odess_worker *worker);
+struct queue_worker *odess_queue_sleep(void);
+void odess_queue_woke(struct queue_worker *worker);
 
 #endif
