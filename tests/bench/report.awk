@@ -10,7 +10,7 @@ function median(key, n)
 
 function spread(key)
 {
-	return median(key) ? 100 * (sample[key, count[key]] - sample[key, 1]) / median(key) : 0
+	return median(key) > 0 ? 100 * (sample[key, count[key]] - sample[key, 1]) / median(key) : 0
 }
 
 function short(value)

@@ -24,9 +24,11 @@ timed()
 	ELAPSED="($EPOCHREALTIME - $start)"
 }
 
+# Sets $TICKS to the CPU time of the kernel's threads, which are the children of process 2.
 kernel_ticks()
 {
-	read -r _ _ _ TICKS _ </proc/stat
+	TICKS=$({ cat /proc/[0-9]*/stat 2>/dev/null || true; } |
+		awk '{ sub(/.*\) /, "") } $2 == 2 { ticks += $13 } END { print ticks }')
 }
 
 # Waits until the kernel is quiet and prints the CPU time that it took till then, in ms.
@@ -42,7 +44,7 @@ background_work()
 		kernel_ticks
 		((TICKS - before > 1)) || break
 	done
-	echo $(((before - start) * 10))
+	echo $((before > start ? (before - start) * 10 : 0))
 }
 
 # Empties the target's caches.
@@ -213,12 +215,14 @@ row_discarding()
 # On a disk, since a RAM disk neither has a write cache nor counts its I/O.
 row_fsync_cost()
 {
-	local writes=500 before after
+	local writes=512 before after
 
 	use_volume synced disk
+	# The first write to a range also allocates its part of the map; leave that out.
+	run_fio empty --rw=write --size=8M --end_fsync=1
 	background_work >/dev/null
 	read -ra before <"/sys/class/block/${BELOW##*/}/stat"
-	run_fio empty --rw=randwrite --fsync=1 --size=1G --number_ios=$writes --end_fsync=1
+	run_fio empty --rw=randwrite --fsync=1 --size=8M --number_ios=$writes --end_fsync=1 --randseed=2
 	read -ra after <"/sys/class/block/${BELOW##*/}/stat"
 	sample "(${after[15]} - ${before[15]}) / $writes"
 	sample "(${after[6]} - ${before[6]}) / 2 / $writes"
