@@ -3,6 +3,8 @@
 #ifndef ODESS_DM_BATCH_H
 #define ODESS_DM_BATCH_H
 
+#include <linux/bio.h>
+
 #include "store/odess.h"
 
 struct bio_part {

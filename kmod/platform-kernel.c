@@ -10,6 +10,7 @@
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
 
+#include "device.h"
 #include "platform.h"
 #include "queue.h"
 
@@ -104,7 +105,7 @@ static void end_bio(struct bio *bio)
 	bool cannot_discard = bio_op(bio) == REQ_OP_DISCARD && bio->bi_status == BLK_STS_NOTSUPP;
 
 	if (bio->bi_status && !cannot_discard)
-		WRITE_ONCE(io->status, bio->bi_status);
+		WRITE_ONCE(io->error, blk_status_to_errno(bio->bi_status));
 	bio_put(bio);
 	put_io(io);
 }
@@ -187,7 +188,7 @@ void odess_io_start(struct odess_io *io, struct odess_device *device, enum odess
 
 	init_completion(&io->done);
 	atomic_set(&io->pending, 1);
-	io->status = BLK_STS_OK;
+	io->error = 0;
 	io->mapped = NULL;
 
 	switch (op) {
@@ -217,5 +218,5 @@ int odess_io_wait(struct odess_io *io)
 	}
 	if (io->mapped)
 		invalidate_kernel_vmap_range(io->mapped, io->mapped_bytes);
-	return blk_status_to_errno(io->status);
+	return io->error;
 }

@@ -4,7 +4,6 @@
 #define ODESS_PLATFORM_KERNEL_H
 
 #include <linux/atomic.h>
-#include <linux/bio.h>
 #include <linux/bitops.h>
 #include <linux/bug.h>
 #include <linux/build_bug.h>
@@ -18,6 +17,7 @@
 #include <linux/minmax.h>
 #include <linux/mutex.h>
 #include <linux/prefetch.h>
+#include <linux/sched.h>
 #include <linux/sort.h>
 #include <linux/string.h>
 #include <linux/wait.h>
@@ -55,20 +55,13 @@ static inline void odess_cond_broadcast(struct odess_cond *cond)
 
 #define odess_warn_on(condition) WARN_ON_ONCE(condition)
 
-struct odess_device {
-	/* Its user keeps it open. */
-	struct block_device *bdev;
-	struct bio_set bios;
-};
-
-int odess_device_init(struct odess_device *device, struct block_device *bdev);
-void odess_device_exit(struct odess_device *device);
+struct odess_device;
 
 struct odess_io {
 	struct completion done;
 	/* Bios in flight, and one for the submitter. */
 	atomic_t pending;
-	blk_status_t status;
+	int error;
 	/* What a read fills through a virtual mapping. */
 	void *mapped;
 	unsigned int mapped_bytes;

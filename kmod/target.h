@@ -6,6 +6,7 @@
 #include <linux/device-mapper.h>
 #include <linux/workqueue.h>
 
+#include "device.h"
 #include "store/odess.h"
 
 #define DM_MSG_PREFIX "odess"
