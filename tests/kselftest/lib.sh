@@ -142,6 +142,16 @@ fails()
 	[[ $output =~ $1 ]] || fail "line ${BASH_LINENO[0]}: ${*:2}: '$output' lacks '$1'"
 }
 
+# exits STATUS REGEX COMMAND...: the command must end with this status, and say this.
+exits()
+{
+	local output status=0
+
+	output=$("${@:3}" 2>&1) || status=$?
+	[[ $status == "$1" && $output =~ $2 ]] ||
+		fail "line ${BASH_LINENO[0]}: ${*:3}: got $status and '$output', expected $1 and '$2'"
+}
+
 # eventually COMMAND...: it must succeed within a minute.
 eventually()
 {
