@@ -32,13 +32,13 @@ user-cflags = -pthread -fno-strict-aliasing -Wall -Wextra $(WERROR) -Wno-unused-
 	-Wmissing-prototypes -Wvla
 engine-libs = -pthread -lzstd -llz4 -lxxhash
 
-testing-flags = -DODESS_TESTING -O2 -g -fno-omit-frame-pointer
+testing-flags = -DODESS_TESTING -g -fno-omit-frame-pointer
 memory-checks = -fsanitize=address,undefined -fno-sanitize-recover=all
 
 cc-release = $(CC) $(CPPFLAGS) $(CFLAGS)
 cc-asan = $(CC) $(testing-flags) -O1 $(memory-checks)
-cc-tsan = $(CC) $(testing-flags) -fsanitize=thread
-cc-fuzz = $(FUZZ_CC) $(testing-flags) $(memory-checks) -fsanitize=fuzzer-no-link
+cc-tsan = $(CC) $(testing-flags) -O2 -fsanitize=thread
+cc-fuzz = $(FUZZ_CC) $(testing-flags) -O2 $(memory-checks) -fsanitize=fuzzer-no-link
 
 link = $(cc-$(1)) $(if $(filter release,$(1)),$(LDFLAGS)) -o $@ $(filter %.o,$^) $(filter %.a,$^) \
 	$(extra-libs) $(engine-libs)

@@ -95,8 +95,7 @@ typedef __s64 s64;
 	}                                                                     \
 	static inline u##bits get_unaligned_le##bits(const void *place)       \
 	{                                                                     \
-		u##bits value;                                                \
-                                                                              \
+		u##bits value = 0;                                            \
 		memcpy(&value, place, sizeof(value));                         \
 		return odess_little(bits, value);                             \
 	}                                                                     \
