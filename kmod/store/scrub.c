@@ -28,7 +28,7 @@ static int scrub_supers(struct odess_worker *w, struct odess_damage *damage)
 	odess_super_read(vol->device, vol->super, &copies, &why);
 	odess_lock(&vol->lock);
 
-	damage->bad_copies = ODESS_NR_SUPERS - hweight64(copies.good);
+	damage->bad_copies = ODESS_NR_SUPERS - hweight64((u64)copies.good);
 	odess_count(vol, checksum_errors, damage->bad_copies);
 	return damage->bad_copies && !odess_check_writable(vol) ? odess_save(w) : 0;
 }

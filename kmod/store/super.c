@@ -221,7 +221,7 @@ int odess_probe(struct odess_device *device, struct odess_info *info, const char
 	r = odess_super_read(device, super, &copies, why);
 	if (!r) {
 		odess_super_to_info(super, info);
-		info->good_superblocks = hweight64(copies.good);
+		info->good_superblocks = hweight64((u64)copies.good);
 	}
 	odess_free(super);
 	return r;

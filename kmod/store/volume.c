@@ -126,7 +126,7 @@ static int open_with(struct odess_device *device, const struct odess_options *op
 	if (r)
 		return r;
 	odess_super_to_info(super, &info);
-	info.good_superblocks = hweight64(copies.good);
+	info.good_superblocks = hweight64((u64)copies.good);
 	merged = info.saved;
 	odess_options_merge(&merged, options);
 	odess_plan(&plan, odess_device_bytes(device), info.segment_bytes,
@@ -184,7 +184,7 @@ static int match_supers(struct odess_volume *vol, const char **why)
 		return odess_refuse(why, -ESTALE,
 				    "The volume was changed by someone else meanwhile");
 
-	odess_count(vol, checksum_errors, ODESS_NR_SUPERS - hweight64(copies.good));
+	odess_count(vol, checksum_errors, ODESS_NR_SUPERS - hweight64((u64)copies.good));
 	if (vol->info.clean && copies.newest == ODESS_ALL_SUPERS)
 		return 0;
 	if (odess_write_supers(vol, ODESS_ALL_SUPERS & ~copies.newest))
