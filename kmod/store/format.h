@@ -12,7 +12,8 @@
 #define ODESS_KNOWN_FLAGS 0ULL
 
 #define ODESS_NR_SUPERS 2
-#define ODESS_SUPER_OFFSET(copy) ((u64)(copy) << 20)
+/* Not at 1 MiB, where a disk would show the first copy of a volume in its first partition. */
+#define ODESS_SUPER_OFFSET(copy) ((u64)(copy) * (1028 << 10))
 #define ODESS_SEGMENTS_START (2ULL << 20)
 #define ODESS_MIN_SEGMENT_BYTES (256U << 10)
 #define ODESS_MAX_SEGMENT_BYTES (4U << 20)
@@ -120,6 +121,9 @@ struct odess_disk_pointer {
 	__le64 fingerprint;
 	__le32 keys[2];
 } __packed;
+
+/* In a pointer's @bytes: every block below it is ODESS_LOST. */
+#define ODESS_LOST_PAGE 0xffffU
 
 #define ODESS_RANK_LAST 254
 #define ODESS_RANK_NONE 255
