@@ -71,11 +71,17 @@ unsigned int odess_cpu_count(void)
 	return CPU_COUNT(&allowed);
 }
 
+/* Threads take turns, which spreads them evenly whatever CPUs the process is confined to. */
 unsigned int odess_current_cpu(void)
 {
+	static __thread unsigned int turn;
+	static unsigned int turns;
+
 	if (odess_overrides.current_cpu)
 		return odess_overrides.current_cpu();
-	return (unsigned int)sched_getcpu() % (odess_overrides.cpu_count ?: CPU_SETSIZE);
+	if (!turn)
+		turn = __atomic_add_fetch(&turns, 1, __ATOMIC_RELAXED);
+	return turn - 1;
 }
 
 /* Threads are preempted anyway. */
