@@ -57,7 +57,7 @@ static int check_slot(struct odess_worker *w, unsigned int i, bool mark_zeros,
 
 	effect->adds_data = true;
 	effect->only_overwrites &= odess_is_chunk(old);
-	if (old == ODESS_UNMAPPED)
+	if (old == ODESS_UNMAPPED || old == ODESS_LOST)
 		effect->charge += ODESS_BLOCK_CHARGE;
 	r = check_chunk(w, id, false, effect);
 	for (b = 0; !r && batch->fresh & BIT_ULL(i) && b < slot->record.nr_bases; b++)

@@ -73,7 +73,7 @@ static void account_page(struct odess_volume *vol, u64 *totals, struct odess_pag
 	s32 bytes = sign * le16_to_cpu(pointer->bytes);
 	unsigned int copy;
 
-	if (!bytes)
+	if (!bytes || odess_pointer_is_lost(pointer))
 		return;
 	add_to_total(vol, totals, ODESS_TOTAL_TABLE_PAGES, sign);
 	for (copy = 0; copy < odess_page_copies(id); copy++) {

@@ -176,6 +176,21 @@ int odess_page_decode(struct odess_page_id id, const void *item, u8 *scratch, vo
 	return unpack(scratch, bytes, shape_of(id), page);
 }
 
+void odess_page_fill_lost(struct odess_page_id id, void *page)
+{
+	struct odess_disk_pointer *pointers = page;
+	__le64 *ids = page;
+	unsigned int entry;
+
+	memset(page, 0, ODESS_PAGE_SIZE);
+	for (entry = 0; entry < shape_of(id).entries; entry++) {
+		if (id.level)
+			pointers[entry] = ODESS_LOST_POINTER;
+		else
+			ids[entry] = cpu_to_le64(ODESS_LOST);
+	}
+}
+
 static u8 entry_rank(struct odess_page_id id, const void *page, unsigned int entry,
 		     u32 segment_bytes)
 {

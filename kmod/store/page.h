@@ -25,6 +25,24 @@ static inline unsigned int odess_page_copies(struct odess_page_id id)
 	return id.table == ODESS_TABLE_CHUNKS && !id.level ? 1 : 2;
 }
 
+/* Repair puts this where a page of the map was. No page is stored: all blocks below are lost. */
+#define ODESS_LOST_POINTER \
+	((struct odess_disk_pointer){ .bytes = cpu_to_le16(ODESS_LOST_PAGE), .full = true })
+
+static inline bool odess_pointer_is_lost(const struct odess_disk_pointer *pointer)
+{
+	return le16_to_cpu(pointer->bytes) == ODESS_LOST_PAGE;
+}
+
+/* The blocks that one page of the map covers. */
+static inline u64 odess_map_span(unsigned int level)
+{
+	return (u64)ODESS_MAP_PER_PAGE << (level * ODESS_FANOUT_SHIFT);
+}
+
+/* Makes up the page that a lost pointer stands for. */
+void odess_page_fill_lost(struct odess_page_id id, void *page);
+
 /* Writes a sealed item of at most ODESS_PAGE_MAX_BYTES. Returns its length: 0 for zeros. */
 u32 odess_page_encode(struct odess_page_id id, const void *page, struct odess_codec *workspace,
 		      u8 *scratch, u64 salt, u8 *out);

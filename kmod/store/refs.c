@@ -56,6 +56,14 @@ int odess_refs_get(struct odess_worker *w, u64 id, struct odess_refs *refs)
 	return r;
 }
 
+bool odess_chunk_is_valid(struct odess_volume *vol, const struct odess_disk_chunk *chunk)
+{
+	u32 bytes = le16_to_cpu(chunk->frame_bytes);
+
+	return chunk->nr_bases <= ODESS_MAX_BASES && bytes <= ODESS_FRAME_MAX_BYTES &&
+	       odess_extent_is_valid(vol, le64_to_cpu(chunk->address), bytes);
+}
+
 int odess_chunk_get(struct odess_worker *w, u64 id, struct odess_disk_chunk *chunk)
 {
 	const void *entry;
@@ -66,12 +74,7 @@ int odess_chunk_get(struct odess_worker *w, u64 id, struct odess_disk_chunk *chu
 	*chunk = *(const struct odess_disk_chunk *)entry;
 	if (!chunk->address)
 		return -ENOENT;
-	if (chunk->nr_bases > ODESS_MAX_BASES ||
-	    le16_to_cpu(chunk->frame_bytes) > ODESS_FRAME_MAX_BYTES ||
-	    !odess_extent_is_valid(w->vol, le64_to_cpu(chunk->address),
-				   le16_to_cpu(chunk->frame_bytes)))
-		return odess_damage(w->vol);
-	return 0;
+	return odess_chunk_is_valid(w->vol, chunk) ? 0 : odess_damage(w->vol);
 }
 
 static __le64 *refs_entry(struct odess_volume *vol, u64 id)
@@ -143,12 +146,9 @@ int odess_chunk_prepare(struct odess_worker *w, const struct odess_record *recor
 	return r ?: prepare_refs(w, record->id);
 }
 
-void odess_chunk_create(struct odess_volume *vol, const struct odess_record *record,
-			const u32 keys[ODESS_MAX_KEYS], u64 address, u32 frame_bytes)
+void odess_chunk_fill(struct odess_disk_chunk *chunk, const struct odess_record *record,
+		      const u32 keys[ODESS_MAX_KEYS], u64 address, u32 frame_bytes)
 {
-	struct odess_disk_chunk *chunk = odess_table_entry(vol, ODESS_TABLE_CHUNKS, record->id);
-	__le64 *entry = refs_entry(vol, record->id);
-	struct odess_refs refs = odess_refs_unpack(*entry);
 	unsigned int i;
 
 	*chunk = (struct odess_disk_chunk){
@@ -160,10 +160,21 @@ void odess_chunk_create(struct odess_volume *vol, const struct odess_record *rec
 	};
 	for (i = 0; !record->nr_bases && i < ODESS_MAX_KEYS; i++)
 		chunk->keys[i] = cpu_to_le32(keys[i]);
-	for (i = 0; i < record->nr_bases; i++) {
+	for (i = 0; i < record->nr_bases; i++)
 		chunk->bases[i] = cpu_to_le64(record->bases[i]);
-		adjust_refs(vol, record->bases[i], 0, 1);
-	}
+}
+
+void odess_chunk_create(struct odess_volume *vol, const struct odess_record *record,
+			const u32 keys[ODESS_MAX_KEYS], u64 address, u32 frame_bytes)
+{
+	__le64 *entry = refs_entry(vol, record->id);
+	struct odess_refs refs = odess_refs_unpack(*entry);
+	unsigned int b;
+
+	odess_chunk_fill(odess_table_entry(vol, ODESS_TABLE_CHUNKS, record->id), record, keys,
+			 address, frame_bytes);
+	for (b = 0; b < record->nr_bases; b++)
+		adjust_refs(vol, record->bases[b], 0, 1);
 
 	/* The write that made it maps it next, so the reaper need not hear of it. */
 	odess_total_refs(vol->totals, refs, -1);

@@ -76,6 +76,10 @@ static inline bool odess_can_be_base(struct odess_refs refs)
 void odess_total_refs(u64 *totals, struct odess_refs refs, int sign);
 void odess_total_block(u64 *totals, u64 id, int sign);
 
+bool odess_chunk_is_valid(struct odess_volume *vol, const struct odess_disk_chunk *chunk);
+void odess_chunk_fill(struct odess_disk_chunk *chunk, const struct odess_record *record,
+		      const u32 keys[ODESS_MAX_KEYS], u64 address, u32 frame_bytes);
+
 /* These three may return -EAGAIN, as all of table.h. */
 int odess_map_get(struct odess_worker *w, u64 block, u64 *id);
 int odess_refs_get(struct odess_worker *w, u64 id, struct odess_refs *refs);

@@ -47,8 +47,8 @@ u64 odess_capacity(const struct odess_volume *vol)
 static u64 live_charge(const struct odess_volume *vol)
 {
 	const u64 *totals = vol->totals;
-	u64 blocks = totals[ODESS_TOTAL_DATA_BLOCKS] + totals[ODESS_TOTAL_ZERO_BLOCKS] +
-		     totals[ODESS_TOTAL_LOST_BLOCKS];
+	/* Lost blocks are not charged: one pointer can stand for any number of them. */
+	u64 blocks = totals[ODESS_TOTAL_DATA_BLOCKS] + totals[ODESS_TOTAL_ZERO_BLOCKS];
 	u64 chunks = totals[ODESS_TOTAL_MAPPED_CHUNKS] + totals[ODESS_TOTAL_PINNED_CHUNKS];
 
 	return totals[ODESS_TOTAL_MAPPED_COST] + totals[ODESS_TOTAL_PINNED_COST] +

@@ -71,6 +71,11 @@ static struct odess_page *lookup(struct odess_tables *tables, struct odess_page_
 	return page;
 }
 
+const struct odess_page *odess_table_cached(struct odess_tables *tables, struct odess_page_id id)
+{
+	return lookup(tables, id);
+}
+
 static struct odess_disk_pointer *pointer_in(struct odess_tables *tables, struct odess_page *parent,
 					     struct odess_page_id id)
 {
@@ -177,6 +182,10 @@ int odess_table_read_copy(struct odess_worker *w, struct odess_page_id id,
 	const u8 *item;
 	int r;
 
+	if (odess_pointer_is_lost(pointer) && id.table == ODESS_TABLE_MAP) {
+		odess_page_fill_lost(id, data);
+		return 0;
+	}
 	if (bytes > ODESS_PAGE_MAX_BYTES)
 		return odess_damage(w->vol);
 	r = odess_read_item(w->vol, address, bytes, w->page_buffer, &item);
