@@ -82,6 +82,29 @@ static void account_page(struct odess_volume *vol, u64 *totals, struct odess_pag
 	}
 }
 
+/* Appends the item in w->page_buffer. */
+static int append_item(struct odess_worker *w, u64 *totals, enum odess_head_id head, u64 *address)
+{
+	struct odess_volume *vol = w->vol;
+	int r = odess_head_append(vol, &vol->heads[head], w->page_buffer, address);
+
+	if (!r && odess_segment_rest(vol, *address) == vol->segment_bytes)
+		totals[ODESS_TOTAL_SEGMENTS]++;
+	return r;
+}
+
+/* It is never live: its segment is only freed by a later checkpoint, which has its own. */
+static int append_spare(struct odess_worker *w, u64 *totals)
+{
+	struct odess_disk_item *item = (void *)w->page_buffer;
+	u64 address;
+
+	memcpy(item + 1, w->vol->super, ODESS_SPARE_BYTES);
+	odess_item_seal(item, sizeof(*item) + ODESS_SPARE_BYTES, ODESS_ITEM_SPARE, ODESS_CODEC_NONE,
+			w->vol->salt);
+	return append_item(w, totals, ODESS_HEAD_MIRROR, &address);
+}
+
 /* Appends the page in w->block. @pointer stays zeros if the page is. */
 static int append_page(struct odess_worker *w, u64 *totals, struct odess_page_id id,
 		       struct odess_disk_pointer *pointer)
@@ -100,15 +123,12 @@ static int append_page(struct odess_worker *w, u64 *totals, struct odess_page_id
 	pointer->bytes = cpu_to_le16(bytes);
 	pointer->checksum = ((struct odess_disk_item *)w->page_buffer)->checksum;
 	for (copy = 0; copy < odess_page_copies(id); copy++) {
-		struct odess_head *head = &vol->heads[ODESS_HEAD_PAGES + copy];
 		u64 address;
-		int r = odess_head_append(vol, head, w->page_buffer, &address);
+		int r = append_item(w, totals, ODESS_HEAD_PAGES + copy, &address);
 
 		if (r)
 			return r;
 		pointer->address[copy] = cpu_to_le64(address);
-		if (odess_segment_rest(vol, address) == vol->segment_bytes)
-			totals[ODESS_TOTAL_SEGMENTS]++;
 	}
 	return 0;
 }
@@ -160,8 +180,10 @@ static int write_pages(struct odess_worker *w, u64 *totals)
 
 	for (i = 0; !r && i < tables->nr_frozen; i++)
 		r = write_page(w, totals, tables->frozen[i]);
+	memcpy(vol->super->roots, tables->roots, sizeof(tables->roots));
 
 	odess_unlock(&vol->lock);
+	r = r ?: append_spare(w, totals);
 	r = r ?: odess_head_sync(vol, &vol->heads[ODESS_HEAD_PAGES]);
 	r = r ?: odess_head_sync(vol, &vol->heads[ODESS_HEAD_MIRROR]);
 	odess_lock(&vol->lock);
@@ -173,7 +195,6 @@ static void finish_super(struct odess_volume *vol, const u64 *totals)
 	struct odess_disk_super *super = vol->super;
 	u32 i;
 
-	memcpy(super->roots, vol->tables.roots, sizeof(super->roots));
 	odess_unlock(&vol->lock);
 	for (i = 0; i < ODESS_NR_HEADS; i++)
 		super->heads[i] = cpu_to_le64(vol->heads[i].address);

@@ -42,6 +42,7 @@ enum odess_item_type {
 	ODESS_ITEM_PAGE,
 	ODESS_ITEM_COMMIT,
 	ODESS_ITEM_CHANGES,
+	ODESS_ITEM_SPARE,
 };
 
 /* Level n of zstd is ODESS_CODEC_ZSTD + n. */
@@ -76,6 +77,13 @@ struct odess_disk_commit {
 	__le32 frame_sum;
 	__le32 change_bytes;
 	__le32 change_checksum;
+} __packed;
+
+/* Varints follow. It names its commit, so that repair can use it when the header is lost. */
+struct odess_disk_changes {
+	struct odess_disk_item item;
+	__le64 nonce;
+	__le64 next_sequence;
 } __packed;
 
 #define ODESS_COMMIT_MAX_BYTES (544U << 10)
@@ -246,7 +254,11 @@ struct odess_disk_super {
 #define ODESS_SUPER_MAX_BYTES \
 	(sizeof(struct odess_disk_super) + ODESS_MAX_POSTINGS * sizeof(struct odess_disk_posting))
 
+/* Each checkpoint leaves this much of its superblock in an item, which only repair looks for. */
+#define ODESS_SPARE_BYTES offsetof(struct odess_disk_super, padding)
+
 static_assert(sizeof(struct odess_disk_item) == 8);
+static_assert(sizeof(struct odess_disk_changes) == 24);
 static_assert(sizeof(struct odess_disk_commit) == 64);
 static_assert(sizeof(struct odess_disk_page) == 18);
 static_assert(sizeof(struct odess_disk_pointer) == 40);

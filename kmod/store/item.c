@@ -40,7 +40,7 @@ bool odess_item_is_valid(const void *item, size_t room, u64 address, u64 salt)
 
 	if (room < sizeof(*header))
 		return false;
-	if (header->type < ODESS_ITEM_FRAME || header->type > ODESS_ITEM_CHANGES)
+	if (header->type < ODESS_ITEM_FRAME || header->type > ODESS_ITEM_SPARE)
 		return false;
 	bytes = odess_item_bytes(item);
 	if (bytes < sizeof(*header) || bytes > room || bytes > ODESS_CHANGES_MAX_BYTES)

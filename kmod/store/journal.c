@@ -5,7 +5,7 @@
 #include "store/volume.h"
 
 #define HEADER_BYTES ((u32)sizeof(struct odess_disk_commit))
-#define ITEM_BYTES ((u32)sizeof(struct odess_disk_item))
+#define ITEM_BYTES ((u32)sizeof(struct odess_disk_changes))
 #define COMMIT_BYTES (512U << 10)
 /* A segment with less left could not take every frame. */
 #define MIN_COMMIT_BYTES (ODESS_FRAME_MAX_BYTES + ODESS_BLOCK_SIZE)
@@ -50,6 +50,14 @@ static void next_segment(struct odess_volume *vol)
 
 	journal->position.address = odess_segment_start(vol, journal->position.successor);
 	journal->position.successor = odess_segment_take(vol, &journal->tally);
+}
+
+void odess_journal_resume(struct odess_journal *journal)
+{
+	journal->submitted = journal->position.sequence - 1;
+	journal->completed = journal->submitted;
+	journal->retired = journal->submitted;
+	journal->flushed = journal->submitted;
 }
 
 int odess_journal_start(struct odess_volume *vol)
@@ -191,8 +199,10 @@ static void seal(struct odess_volume *vol, struct odess_commit *commit)
 {
 	struct odess_disk_commit *header = (void *)commit->buffer;
 	u32 changes_at = HEADER_BYTES + le32_to_cpu(header->frame_bytes);
-	u8 *changes = commit->buffer + changes_at;
+	struct odess_disk_changes *changes = (void *)(commit->buffer + changes_at);
 
+	changes->nonce = header->nonce;
+	changes->next_sequence = header->next.sequence;
 	header->change_checksum =
 		cpu_to_le32(odess_item_seal(changes, le32_to_cpu(header->change_bytes),
 					    ODESS_ITEM_CHANGES, ODESS_CODEC_NONE, vol->salt));

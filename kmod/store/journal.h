@@ -68,6 +68,8 @@ void odess_position_load(struct odess_position *position, const struct odess_dis
 void odess_position_store(const struct odess_position *position, struct odess_disk_position *disk);
 bool odess_position_is_valid(struct odess_volume *vol, const struct odess_position *position);
 
+/* Takes all commits before journal.position as flushed, which the next checkpoint makes true. */
+void odess_journal_resume(struct odess_journal *journal);
 /* Goes on from journal.position under a new nonce, which a checkpoint must save next. */
 int odess_journal_start(struct odess_volume *vol);
 

@@ -6,34 +6,15 @@
  * which earlier ones had been flushed, and if a later one vouches for it, it has rotted instead.
  * Then all that is sound in it is used, and replay goes on.
  */
+#include "store/replay.h"
 #include "store/io.h"
-#include "store/item.h"
 #include "store/super.h"
 #include "store/varint.h"
 #include "store/volume.h"
 
 #define HEADER_BYTES ((u32)sizeof(struct odess_disk_commit))
 
-struct replay {
-	struct odess_worker *w;
-	struct odess_volume *vol;
-	/* The segment in the buffer, and whether any segment could not be read in full. */
-	u32 segment;
-	bool unreadable;
-	/* Later commits vouch for those up to this one. */
-	u64 vouched;
-};
-
-/* A commit whose header is good. */
-struct commit {
-	const struct odess_disk_commit *header;
-	struct odess_position next;
-	u64 address;
-	u32 frame_bytes;
-	u32 change_bytes;
-};
-
-static u8 *bytes_at(struct replay *replay, u64 address)
+u8 *odess_replay_bytes(struct odess_replay *replay, u64 address)
 {
 	struct odess_volume *vol = replay->vol;
 	u32 segment = odess_segment_of(vol, address);
@@ -46,10 +27,11 @@ static u8 *bytes_at(struct replay *replay, u64 address)
 	return vol->cleaner.segment + (address - start);
 }
 
-static bool get_header(struct replay *replay, u64 address, struct commit *commit)
+bool odess_replay_header(struct odess_replay *replay, u64 address,
+			 struct odess_found_commit *commit)
 {
 	struct odess_volume *vol = replay->vol;
-	const struct odess_disk_commit *header = (void *)bytes_at(replay, address);
+	const struct odess_disk_commit *header = (void *)odess_replay_bytes(replay, address);
 
 	if (!odess_item_is_valid(header, HEADER_BYTES, address, vol->salt) ||
 	    header->item.type != ODESS_ITEM_COMMIT || odess_item_bytes(header) != HEADER_BYTES ||
@@ -62,19 +44,20 @@ static bool get_header(struct replay *replay, u64 address, struct commit *commit
 	commit->change_bytes = le32_to_cpu(header->change_bytes);
 	odess_position_load(&commit->next, &header->next);
 	return odess_position_is_valid(vol, &commit->next) &&
-	       commit->change_bytes >= sizeof(struct odess_disk_item) &&
+	       commit->change_bytes >= sizeof(struct odess_disk_changes) &&
 	       commit->change_bytes <= ODESS_CHANGES_MAX_BYTES &&
 	       (u64)HEADER_BYTES + commit->frame_bytes + commit->change_bytes <=
 		       odess_segment_rest(vol, address);
 }
 
 /* The next commit follows this one, or starts the segment that was named as the successor. */
-static bool get_commit(struct replay *replay, const struct odess_position *at,
-		       struct commit *commit)
+static bool get_commit(struct odess_replay *replay, const struct odess_position *at,
+		       struct odess_found_commit *commit)
 {
 	u32 bytes;
 
-	if (!get_header(replay, at->address, commit) || commit->next.sequence != at->sequence + 1)
+	if (!odess_replay_header(replay, at->address, commit) ||
+	    commit->next.sequence != at->sequence + 1)
 		return false;
 	bytes = round_up(HEADER_BYTES + commit->frame_bytes + commit->change_bytes,
 			 ODESS_BLOCK_SIZE);
@@ -85,9 +68,10 @@ static bool get_commit(struct replay *replay, const struct odess_position *at,
 	       commit->next.successor == at->successor;
 }
 
-static struct odess_scan scan_frames(struct replay *replay, const struct commit *commit)
+struct odess_scan odess_replay_frames(struct odess_replay *replay,
+				      const struct odess_found_commit *commit)
 {
-	u8 *frames = bytes_at(replay, commit->address) + HEADER_BYTES;
+	u8 *frames = odess_replay_bytes(replay, commit->address) + HEADER_BYTES;
 
 	return (struct odess_scan){
 		.at = frames,
@@ -97,9 +81,9 @@ static struct odess_scan scan_frames(struct replay *replay, const struct commit 
 	};
 }
 
-static bool frames_are_good(struct replay *replay, const struct commit *commit)
+static bool frames_are_good(struct odess_replay *replay, const struct odess_found_commit *commit)
 {
-	struct odess_scan scan = scan_frames(replay, commit);
+	struct odess_scan scan = odess_replay_frames(replay, commit);
 	struct odess_disk_item *item;
 	u32 bytes = 0, sum = 0;
 	u64 address;
@@ -111,15 +95,15 @@ static bool frames_are_good(struct replay *replay, const struct commit *commit)
 	return bytes == commit->frame_bytes && sum == le32_to_cpu(commit->header->frame_sum);
 }
 
-static u64 changes_address(const struct commit *commit)
+static u64 changes_address(const struct odess_found_commit *commit)
 {
 	return commit->address + HEADER_BYTES + commit->frame_bytes;
 }
 
-static bool changes_are_good(struct replay *replay, const struct commit *commit)
+static bool changes_are_good(struct odess_replay *replay, const struct odess_found_commit *commit)
 {
 	u64 address = changes_address(commit);
-	const struct odess_disk_item *item = (void *)bytes_at(replay, address);
+	const struct odess_disk_item *item = (void *)odess_replay_bytes(replay, address);
 
 	return odess_item_checksum(item, address) == le32_to_cpu(commit->header->change_checksum) &&
 	       odess_item_bytes(item) == commit->change_bytes && item->type == ODESS_ITEM_CHANGES &&
@@ -130,14 +114,15 @@ static bool changes_are_good(struct replay *replay, const struct commit *commit)
  * Searches the rest of a segment for commits later than @at, and moves @at to the start of the
  * segment that follows. Its address becomes 0 if nothing says which that is.
  */
-static void look_ahead(struct replay *replay, struct odess_position *at)
+static void look_ahead(struct odess_replay *replay, struct odess_position *at)
 {
 	struct odess_volume *vol = replay->vol;
 	u64 address = at->address, end = address + odess_segment_rest(vol, address);
-	struct commit commit;
+	struct odess_found_commit commit;
 
 	for (; address < end; address += ODESS_BLOCK_SIZE) {
-		if (!get_header(replay, address, &commit) || commit.next.sequence <= at->sequence)
+		if (!odess_replay_header(replay, address, &commit) ||
+		    commit.next.sequence <= at->sequence)
 			continue;
 		replay->vouched = max(replay->vouched, le64_to_cpu(commit.header->flushed));
 		*at = commit.next;
@@ -149,7 +134,7 @@ static void look_ahead(struct replay *replay, struct odess_position *at)
 	at->successor = ODESS_NO_SEGMENT;
 }
 
-static bool is_vouched_for(struct replay *replay, const struct odess_position *bad)
+static bool is_vouched_for(struct odess_replay *replay, const struct odess_position *bad)
 {
 	struct odess_position at = *bad;
 	unsigned int segments;
@@ -162,18 +147,20 @@ static bool is_vouched_for(struct replay *replay, const struct odess_position *b
 	return replay->vouched >= bad->sequence;
 }
 
-static bool is_readable(struct replay *replay, const struct odess_position *at,
-			struct commit *commit)
+static bool is_readable(struct odess_replay *replay, const struct odess_position *at,
+			struct odess_found_commit *commit)
 {
 	return get_commit(replay, at, commit) && changes_are_good(replay, commit);
 }
 
 /* The checksums are strong enough to locate one flipped bit, which is what rot mostly is. */
-static bool mend_bit(struct replay *replay, const struct odess_position *at, struct commit *commit)
+static bool mend_bit(struct odess_replay *replay, const struct odess_position *at,
+		     struct odess_found_commit *commit)
 {
 	bool header_is_good = get_commit(replay, at, commit);
 	u32 bit, bytes = header_is_good ? commit->change_bytes : HEADER_BYTES;
-	u8 *start = bytes_at(replay, header_is_good ? changes_address(commit) : at->address);
+	u8 *start = odess_replay_bytes(replay,
+				       header_is_good ? changes_address(commit) : at->address);
 
 	for (bit = 0; bit < bytes * 8; bit++) {
 		start[bit / 8] ^= BIT(bit % 8);
@@ -264,46 +251,62 @@ static int map_block(struct odess_worker *w, u64 block, u64 id)
 	return r;
 }
 
-static int apply_window(struct odess_worker *w, struct odess_reader *reader)
+static int apply_change(void *context, u64 block, u64 id)
+{
+	return odess_retry(map_block(context, block, id));
+}
+
+static int parse_window(struct odess_volume *vol, struct odess_reader *reader,
+			int (*fn)(void *context, u64 block, u64 id), void *context)
 {
 	u64 block = odess_get_varint(reader), count = odess_get_varint(reader), id = 0;
 	int r = 0;
 
-	if (count > ODESS_MAP_PER_PAGE || block > odess_nr_blocks(w->vol) ||
-	    block + count > odess_nr_blocks(w->vol))
+	if (count > ODESS_MAP_PER_PAGE || block > odess_nr_blocks(vol) ||
+	    block + count > odess_nr_blocks(vol))
 		return -EUCLEAN;
 
 	while (!r && count) {
 		u64 first = odess_get_step(reader, &id), shape = odess_get_varint(reader);
 		u64 n, run = shape >> 1, rise = shape & 1;
 
-		if (!run || run > count || first >= w->vol->next_chunk ||
-		    first + (run - 1) * rise >= w->vol->next_chunk)
+		if (!run || run > count || first >= vol->next_chunk ||
+		    first + (run - 1) * rise >= vol->next_chunk)
 			return -EUCLEAN;
 		for (n = 0; !r && n < run; n++, block++, count--)
-			r = odess_retry(map_block(w, block, first + n * rise));
+			r = fn(context, block, first + n * rise);
 	}
 	return r ?: reader->bad ? -EUCLEAN : 0;
 }
 
-static int apply_commit(struct replay *replay, const struct commit *commit)
+int odess_changes_parse(struct odess_volume *vol, const struct odess_disk_changes *changes,
+			int (*fn)(void *context, u64 block, u64 id), void *context)
+{
+	struct odess_reader reader = {
+		.at = (const u8 *)(changes + 1),
+		.end = (const u8 *)changes + odess_item_bytes(changes),
+	};
+	int r = 0;
+
+	while (!r && reader.at < reader.end)
+		r = parse_window(vol, &reader, fn, context);
+	return r;
+}
+
+static int apply_commit(struct odess_replay *replay, const struct odess_found_commit *commit)
 {
 	struct odess_volume *vol = replay->vol;
-	struct odess_scan scan = scan_frames(replay, commit);
-	struct odess_reader reader = {
-		.at = scan.end + sizeof(struct odess_disk_item),
-		.end = scan.end + commit->change_bytes,
-	};
+	struct odess_worker *w = &vol->workers[vol->plan.nr_workers];
+	struct odess_scan scan = odess_replay_frames(replay, commit);
 	struct odess_disk_item *item;
 	u64 address;
 	int r = 0;
 
 	while (!r && (item = odess_scan_next(&scan, &address)))
-		r = apply_frame(replay->w, item, address);
+		r = apply_frame(w, item, address);
 
 	odess_lock(&vol->lock);
-	while (!r && reader.at < reader.end)
-		r = apply_window(replay->w, &reader);
+	r = r ?: odess_changes_parse(vol, (const void *)scan.end, apply_change, w);
 	if (!r && commit->next.successor != vol->journal.position.successor) {
 		odess_ledger_add(vol, &vol->journal.tally, commit->next.successor, 0);
 		vol->totals[ODESS_TOTAL_SEGMENTS]++;
@@ -315,14 +318,12 @@ static int apply_commit(struct replay *replay, const struct commit *commit)
 	return r;
 }
 
-/* Returns -ENOENT at the end of the journal, and -EBADMSG at a commit that is lost. */
-static int replay_commit(struct replay *replay)
+int odess_replay_next(struct odess_replay *replay, struct odess_found_commit *commit)
 {
 	const struct odess_position *at = &replay->vol->journal.position;
-	struct commit commit;
 
-	if (is_readable(replay, at, &commit) && frames_are_good(replay, &commit))
-		return apply_commit(replay, &commit);
+	if (is_readable(replay, at, commit) && frames_are_good(replay, commit))
+		return 0;
 
 	/* What could not be read might have been the rest of the journal. */
 	if (!is_vouched_for(replay, at))
@@ -331,25 +332,20 @@ static int replay_commit(struct replay *replay)
 	replay->segment = ODESS_NO_SEGMENT;
 	replay->unreadable = false;
 	odess_damage(replay->vol);
-	if (!is_readable(replay, at, &commit) && !mend_bit(replay, at, &commit))
+	if (!is_readable(replay, at, commit) && !mend_bit(replay, at, commit))
 		return replay->unreadable ? -EIO : -EBADMSG;
 	/* A read error may pass, and giving up the frames is for ever. */
-	if (replay->unreadable && !frames_are_good(replay, &commit))
-		return -EIO;
-	return apply_commit(replay, &commit);
+	return replay->unreadable && !frames_are_good(replay, commit) ? -EIO : 0;
 }
 
 int odess_replay(struct odess_volume *vol, const char **why)
 {
-	struct replay replay = {
-		.w = &vol->workers[vol->plan.nr_workers],
-		.vol = vol,
-		.segment = ODESS_NO_SEGMENT,
-	};
+	struct odess_replay replay = { .vol = vol, .segment = ODESS_NO_SEGMENT };
+	struct odess_found_commit commit;
 	int r;
 
 	do {
-		r = replay_commit(&replay);
+		r = odess_replay_next(&replay, &commit) ?: apply_commit(&replay, &commit);
 	} while (!r);
 
 	if (r == -ENOENT)

@@ -111,8 +111,8 @@ static int check_info(const struct odess_info *info, const char **why)
 	return odess_check_logical_size(info->logical_bytes, why);
 }
 
-static int validate(struct odess_device *device, const struct odess_disk_super *super,
-		    const char **why)
+int odess_super_validate(struct odess_device *device, const struct odess_disk_super *super,
+			 const char **why)
 {
 	struct odess_info info;
 
@@ -163,7 +163,7 @@ int odess_super_read(struct odess_device *device, struct odess_disk_super *super
 	copies->newest = checksums[0] == checksums[1] ? copies->good : BIT(best);
 	if (!(copies->newest & BIT(1)) && read_copy(device, 0, super))
 		return odess_refuse(why, -EIO, "Cannot read the superblock: I/O error");
-	return validate(device, super, why);
+	return odess_super_validate(device, super, why);
 }
 
 void odess_super_to_info(const struct odess_disk_super *super, struct odess_info *info)

@@ -17,6 +17,8 @@ struct odess_copies {
 /* Reads the newest good copy and validates what it says of itself and the device. */
 int odess_super_read(struct odess_device *device, struct odess_disk_super *super,
 		     struct odess_copies *copies, const char **why);
+int odess_super_validate(struct odess_device *device, const struct odess_disk_super *super,
+			 const char **why);
 void odess_super_seal(struct odess_disk_super *super);
 /* What is written of a sealed superblock: whole blocks. */
 u32 odess_super_bytes(const struct odess_disk_super *super);

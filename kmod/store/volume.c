@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The life of a volume: open, start, grow, configure, stop and close. */
 #include "store/volume.h"
+#include "store/replay.h"
 #include "store/super.h"
 
 /* Starting loads the index for this long at most, and leaves the rest to the background. */
@@ -81,52 +82,32 @@ static bool load_state(struct odess_volume *vol, const struct odess_disk_super *
 	return load_heads(vol, super);
 }
 
-/* All that was replayed is on the device. Starting flushes it before any commit says so. */
-static void resume_journal(struct odess_journal *journal)
+static int recover(struct odess_volume *vol, const char **why)
 {
-	journal->submitted = journal->position.sequence - 1;
-	journal->completed = journal->submitted;
-	journal->retired = journal->submitted;
-	journal->flushed = journal->submitted;
-}
+	int r = vol->info.clean ? 0 : odess_replay(vol, why);
 
-static int load(struct odess_volume *vol, const struct odess_disk_super *super, const char **why)
-{
-	int r = 0;
-
-	resolve_options(vol, true);
-	load_geometry(vol, super);
-	vol->mode = ODESS_MODE_READ_ONLY;
-	if (!load_state(vol, super))
-		return odess_refuse(why, -EUCLEAN, "The superblock holds impossible values");
-	if (!super->clean)
-		r = odess_replay(vol, why);
 	if (r)
 		return r;
 
-	resume_journal(&vol->journal);
+	odess_journal_resume(&vol->journal);
 	vol->space.unstocked = true;
 	vol->reaper.pending = vol->totals[ODESS_TOTAL_DEAD_CHUNKS];
-	vol->maintenance.untidy = vol->reaper.pending || !super->clean ||
+	vol->maintenance.untidy = vol->reaper.pending || !vol->info.clean ||
 				  odess_dead_bytes(vol) > odess_working_bytes(vol);
 	odess_hints_plan_load(vol);
 	return 0;
 }
 
-static int open_with(struct odess_device *device, const struct odess_options *options,
-		     struct odess_disk_super *super, struct odess_volume **result, const char **why)
+int odess_open_checkpoint(struct odess_device *device, const struct odess_disk_super *super,
+			  const struct odess_options *options, struct odess_volume **result,
+			  const char **why)
 {
 	struct odess_options merged;
-	struct odess_copies copies;
 	struct odess_volume *vol;
 	struct odess_info info;
 	struct odess_plan plan;
-	int r = odess_super_read(device, super, &copies, why);
 
-	if (r)
-		return r;
 	odess_super_to_info(super, &info);
-	info.good_superblocks = hweight64((u64)copies.good);
 	merged = info.saved;
 	odess_options_merge(&merged, options);
 	odess_plan(&plan, odess_device_bytes(device), info.segment_bytes,
@@ -139,7 +120,29 @@ static int open_with(struct odess_device *device, const struct odess_options *op
 	vol->device = device;
 	vol->info = info;
 	vol->given = *options;
-	r = load(vol, super, why);
+	vol->mode = ODESS_MODE_READ_ONLY;
+	resolve_options(vol, true);
+	load_geometry(vol, super);
+	if (!load_state(vol, super)) {
+		odess_volume_destroy(vol);
+		return odess_refuse(why, -EUCLEAN, "The superblock holds impossible values");
+	}
+	*result = vol;
+	return 0;
+}
+
+static int open_with(struct odess_device *device, const struct odess_options *options,
+		     struct odess_disk_super *super, struct odess_volume **result, const char **why)
+{
+	struct odess_copies copies;
+	struct odess_volume *vol;
+	int r = odess_super_read(device, super, &copies, why);
+
+	r = r ?: odess_open_checkpoint(device, super, options, &vol, why);
+	if (r)
+		return r;
+	vol->info.good_superblocks = hweight64((u64)copies.good);
+	r = recover(vol, why);
 	if (r)
 		odess_volume_destroy(vol);
 	else

@@ -204,8 +204,10 @@ typedef int (*odess_block_fn)(void *context, u64 block, u64 id, const u8 *data, 
 int odess_read_blocks(struct odess_worker *w, u64 first, u64 mask, odess_block_fn fn,
 		      void *context);
 
-/* replay.c; without @lock */
-int odess_replay(struct odess_volume *vol, const char **why);
+/* volume.c; without @lock. The volume as of a valid superblock, its journal not yet replayed. */
+int odess_open_checkpoint(struct odess_device *device, const struct odess_disk_super *super,
+			  const struct odess_options *options, struct odess_volume **result,
+			  const char **why);
 
 /* The errors that odess.h promises. */
 static inline int odess_public_error(int error)
