@@ -2,6 +2,7 @@
 /* Command lines, help and error messages. */
 #include <getopt.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "cli.h"
 #include "progress.h"
@@ -61,6 +62,11 @@ void die_of_usage(const char *format, ...)
 	fprintf(stderr, "       See 'odess %s%s--help'.\n", running ? running->name : "",
 		running ? " " : "");
 	leave(STATUS_USAGE);
+}
+
+u64 machine_memory(void)
+{
+	return (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
 }
 
 void *must(void *memory)

@@ -80,6 +80,7 @@ __printf(1, 2) void note(const char *format, ...);
 __printf(2, 3) _Noreturn void die(enum status status, const char *format, ...);
 __printf(1, 2) _Noreturn void die_of_usage(const char *format, ...);
 
+u64 machine_memory(void);
 /* Returns @memory, or dies if it is NULL. */
 void *must(void *memory);
 

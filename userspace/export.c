@@ -25,15 +25,26 @@ struct transfer {
 	int write_error;
 };
 
+static void find_run(struct transfer *job)
+{
+	struct odess_range *run = &job->run;
+
+	/* It fails only outside the volume, and leaves @run at the end if it finds none. */
+	while (!odess_find_data(job->vol, run->offset, job->end - run->offset, run) &&
+	       run->bytes > ODESS_MAX_RUN_BYTES) {
+		ranges_add(&job->unreadable, run->offset, run->bytes);
+		run->offset += run->bytes;
+	}
+}
+
 static bool take_piece(struct transfer *job, struct odess_range *piece)
 {
 	struct odess_range *run = &job->run;
 	bool stop;
 
 	odess_lock(&job->lock);
-	/* It fails only for a range outside the volume, and leaves @run at the end if it finds none. */
 	if (!run->bytes)
-		odess_warn_on(odess_find_data(job->vol, run->offset, job->end - run->offset, run));
+		find_run(job);
 	*piece = (struct odess_range){ run->offset, min(run->bytes, PIECE_BYTES) };
 	run->offset += piece->bytes;
 	run->bytes -= piece->bytes;
@@ -124,14 +135,11 @@ static enum status finish(struct transfer *job, const char *path)
 
 static int export_image(const struct arguments *args)
 {
-	struct odess_options options = {};
+	struct odess_options options = frugal_options();
 	struct transfer job = {};
 	enum status status;
 	struct file source;
 
-	/* Only writes use the index, and this may be a smaller machine than the volume's own. */
-	parse_option(&options, "index_size=1M");
-	parse_option(&options, "cache_size=64M");
 	file_open(&source, stored_path(args->words[0]).text, ACCESS_READ);
 	job.vol = stored_open(&source, &options);
 	choose_range(&job, args);

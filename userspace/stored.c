@@ -91,6 +91,20 @@ void stored_probe(const struct file *file, struct odess_info *info)
 		die_of_volume(file, error, why);
 }
 
+void stored_probe_for_writing(const struct file *file, struct odess_info *info)
+{
+	struct string other;
+
+	stored_probe(file, info);
+	if (info->good_superblocks > 1)
+		return;
+	other = foreign_signature(file);
+	if (*other.text)
+		die(STATUS_REFUSED,
+		    "%s has %s, and only the remains of an odess volume\nWriting to it would destroy that. odess export reads what is left.",
+		    file->path.text, other.text);
+}
+
 struct odess_volume *stored_open(const struct file *file, const struct odess_options *options)
 {
 	struct odess_volume *vol;
@@ -100,6 +114,15 @@ struct odess_volume *stored_open(const struct file *file, const struct odess_opt
 	if (error)
 		die_of_volume(file, error, why);
 	return vol;
+}
+
+struct odess_options frugal_options(void)
+{
+	struct odess_options options = {};
+
+	parse_option(&options, "index_size=1M");
+	parse_option(&options, "cache_size=auto");
+	return options;
 }
 
 bool stored_peek(dev_t device, struct odess_info *info)

@@ -131,8 +131,10 @@ struct odess_range {
 
 /*
  * Finds the first run of blocks, within @bytes of @offset, that may be other than zeros. A long
- * run comes in pieces. found->bytes is 0 if there is none.
+ * run comes in pieces of up to ODESS_MAX_RUN_BYTES; a longer piece is one whose map cannot be
+ * read. found->bytes is 0 if there is none.
  */
+#define ODESS_MAX_RUN_BYTES (256U << 20)
 int odess_find_data(struct odess_volume *vol, u64 offset, u64 bytes, struct odess_range *found);
 
 /* Copies whole blocks by reference; the ranges must not overlap. Durable like a write. */

@@ -2,7 +2,7 @@
 #include "store/volume.h"
 
 /* Bounds one call of odess_find_data(). */
-#define MAX_RUN_BLOCKS 65536U
+#define MAX_RUN_BLOCKS (ODESS_MAX_RUN_BYTES / ODESS_BLOCK_SIZE)
 
 static const u8 zero_block[ODESS_BLOCK_SIZE] __aligned(8);
 

@@ -78,6 +78,15 @@ test_export_names_exactly_what_it_could_not_read()
 	cmp expected out
 }
 
+# All table pages of so small a write lie in the first segments.
+test_export_passes_quickly_over_a_lost_map()
+{
+	new_image a --size 4T
+	fixture random 1 4K | fixture write a 0
+	damage a $((2 * MiB)) 30M
+	exits 5 "unreadable: offset 0 length $((4 * TiB))" timeout 60 odess export a out
+}
+
 test_export_never_overwrites_its_source()
 {
 	local before name
