@@ -101,6 +101,10 @@ static _Noreturn void die_of_open(const struct file *file, int error)
 		die_of_use(file);
 	if (error == -ENOTBLK)
 		die(STATUS_USAGE, "%s is neither a block device nor an image file", path);
+	if (error == -EROFS)
+		die(STATUS_FAILED,
+		    "%s is read-only\nodess start --read-only and odess export need no more.",
+		    path);
 	if ((error == -EACCES || error == -EPERM) && geteuid())
 		die(STATUS_FAILED, "cannot open %s: %s\nRun this as root.", path, strerror(-error));
 	die(error == -ENOENT ? STATUS_NOT_FOUND : STATUS_FAILED, "cannot open %s: %s", path,

@@ -72,6 +72,7 @@ static void check_device(const struct file *file)
 static void report(const struct file *file, const struct odess_info *info)
 {
 	u64 bytes = odess_device_bytes(file->device);
+	u64 memory = odess_memory_needed(bytes, &info->saved);
 
 	printf("Formatted %s\n", printable(file->path.text).text);
 	printf("  UUID           %s\n", uuid_text(info->uuid).text);
@@ -79,7 +80,10 @@ static void report(const struct file *file, const struct odess_info *info)
 		printf("  Label          %s\n", printable(info->label).text);
 	printf("  Logical size   %s\n", size_text(info->logical_bytes).text);
 	printf("  Device size    %s\n", size_text(bytes).text);
-	printf("  Memory needed  %s\n", size_text(odess_memory_needed(bytes, &info->saved)).text);
+	printf("  Memory needed  %s\n", size_text(memory).text);
+	if (memory > machine_memory() / 2)
+		note("this machine has %s of RAM\nFor a smaller index: odess set %s index_size=SIZE",
+		     size_text(machine_memory()).text, file->path.text);
 	if (*info->label && !label_is_name(info->label))
 		note("the label cannot serve as a name, so the volume will start as %s",
 		     name_from_uuid(info->uuid).text);

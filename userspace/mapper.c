@@ -33,6 +33,8 @@ static const char *next_step(void)
 {
 	if (access("/sys/module/dm_odess", F_OK))
 		return "\nThe dm-odess module is not loaded: try modprobe dm-odess. odess export works without it.";
+	if (last_error == ENOMEM)
+		return "\nodess info shows the memory that it needs.";
 	if (last_error == ENOSPC)
 		return "\nTrim what is above, or enlarge the device and run odess resize.";
 	if (last_error == EROFS)

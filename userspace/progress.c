@@ -48,7 +48,8 @@ static void draw(u64 done, u64 total, bool in_bytes)
 			percent(min(done, total), total));
 	if (in_bytes)
 		fprintf(stderr, "  %s, %s/s", size_text(done).text, size_text(done / seconds).text);
-	if (done && done < total) {
+	/* Other measures of progress are too uneven to tell the time by. */
+	if (in_bytes && done && done < total) {
 		u64 left = seconds * (total - done) / done;
 
 		fprintf(stderr, "  %llu:%02llu left", left / 60, left % 60);

@@ -31,15 +31,15 @@ static const char *default_folder(void)
 /* The file is sparse, but cannot outgrow its length; so the length is the limit. */
 static u64 room_in(const struct scratch *scratch, bool chosen)
 {
-	u64 memory = (u64)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE), room;
 	struct statfs filesystem;
+	u64 room;
 
 	if (fstatfs(scratch->fd, &filesystem))
 		die(STATUS_FAILED, "cannot examine %s: %m", scratch->folder);
 	room = (u64)filesystem.f_bavail * filesystem.f_frsize / 10 * 9;
 	if (!scratch->in_memory)
 		return min(room, MAX_BYTES);
-	return min(room, chosen ? memory / 2 : ODESS_MIN_DEVICE_BYTES);
+	return min(room, chosen ? machine_memory() / 2 : ODESS_MIN_DEVICE_BYTES);
 }
 
 static void create_file(struct scratch *scratch)

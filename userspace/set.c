@@ -39,13 +39,16 @@ static void set_online(const struct active *volume, const struct odess_options *
 /* This is the way out if the saved sizes are too large for the machine to start the volume. */
 static void set_offline(const char *path, const struct odess_options *changes)
 {
+	struct odess_options options = frugal_options();
 	struct odess_volume *vol;
+	struct odess_info info;
 	const char *why;
 	struct file file;
 	int error;
 
 	file_open(&file, path, ACCESS_WRITE);
-	vol = stored_open(&file, changes);
+	stored_probe_for_writing(&file, &info);
+	vol = stored_open(&file, &options);
 	error = odess_start(vol, &why);
 	if (error)
 		die_of_volume(&file, error, why);

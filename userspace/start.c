@@ -117,7 +117,10 @@ static int start(const struct arguments *args)
 			given);
 	file_open(&file, stored_path(args->words[0]).text,
 		  table.read_only ? ACCESS_READ : ACCESS_WRITE);
-	stored_probe(&file, &info);
+	if (table.read_only)
+		stored_probe(&file, &info);
+	else
+		stored_probe_for_writing(&file, &info);
 	refuse_twin(&file, &info);
 	name = given ? string_of("%s", given) : default_name(&info);
 	if (mapper_has_name(name.text))

@@ -101,6 +101,17 @@ test_what_is_in_use_is_left_alone()
 	exits 3 "is behind $DISK" odess export --force "$DISK" "$IMAGE"
 }
 
+test_a_reused_device_is_not_started()
+{
+	new_disk
+	format_disk
+	dd if=/dev/zero of="$DISK" bs=4K count=1 status=none
+	mkswap "$DISK"
+	exits 3 'only the remains' odess start "$DISK" "$NAME"
+	wipefs --all "$DISK"
+	matches "$(odess start "$DISK" "$NAME" 2>&1)" 'one of the two superblocks'
+}
+
 test_the_kernels_reason_is_shown()
 {
 	new_disk

@@ -91,6 +91,14 @@ test_estimate_explains_bad_input()
 	exits 1 'cannot make a file in missing.*--tmpdir' odess estimate --tmpdir missing one
 }
 
+test_estimate_uses_a_folder_in_memory_only_if_told_to()
+{
+	echo x >one
+	equal "$(stat -f -c %T /dev/shm)" tmpfs
+	matches "$(odess estimate --tmpdir /dev/shm one 2>&1)" '/dev/shm is in RAM'
+	[[ $(TMPDIR=/dev/shm odess estimate one 2>&1) != */dev/shm* ]]
+}
+
 test_estimate_stays_within_its_room_and_leaves_nothing()
 {
 	mkdir scratch

@@ -80,6 +80,18 @@ test_format_knows_a_volume_by_its_second_superblock()
 	[[ $(field .uuid odess info a) != "$uuid" ]]
 }
 
+test_a_reused_device_is_not_written_to()
+{
+	local before
+
+	new_image a
+	dd if=/dev/zero of=a bs=4K count=1 conv=notrunc status=none
+	mkswap --quiet a
+	before=$(stamp a)
+	exits 3 'signature of swap, and only the remains' odess set a delta=off
+	equal "$(stamp a)" "$before"
+}
+
 test_format_refuses_a_truncated_volume()
 {
 	truncate -s 1G a
