@@ -2,14 +2,16 @@
 /*
  * A delta alternates between literals and copies until the block is complete:
  *
- *	literals:  number(count), count bytes
- *	copy:      number(length << 2 | kind), and for two kinds another number
+ *	literals:  varint(count << 1 | patch), count bytes
+ *	copy:      varint(length << 2 | kind), and for two kinds another varint
  *
  * A copy from the base starts at the position in the block plus a shift. Edits leave the shift the
- * same or nearly so, which makes the numbers small and repetitive. Entropy and short repeats are
- * left to the codec of the frame.
+ * same or nearly so, which makes the numbers small and repetitive. A patch holds each byte's
+ * difference from the base at that shift, which repeats where many addresses have moved alike.
+ * Entropy and short repeats are left to the codec of the frame.
  */
 #include "delta.h"
+#include "store/varint.h"
 
 enum copy_kind {
 	/* From the base, with the current shift, which starts as 0. */
@@ -23,18 +25,23 @@ enum copy_kind {
 };
 
 #define KIND_BITS 2
-/* Numbers have 7 bits a byte, lowest first, and the top bit is set if more follow. */
-#define NUMBER_MAX_BYTES 3
 
 #define WORD 8
 
 /* The shortest copies that are smaller, once compressed, than their bytes. */
-#define MIN_SAME_SHIFT 4
-#define MIN_NEW_SHIFT 12
+#define MIN_NEW_SHIFT 16
 #define MIN_REPEAT 24
 
-/* How far an edit may reach before other places in the base are tried. */
+/* Longer literals are more likely new content, which differences would scramble. */
+#define MAX_PATCH 32
+
+/* The base is not searched if the current shift resumes this soon, and for this long. */
 #define EDIT_REACH 16
+#define MIN_RESUMED 16
+
+/* Before settling for a copy shorter than this, the search looks a few bytes further. */
+#define GOOD_COPY 32
+#define LOOK_AHEAD 3
 
 #define MAX_STEP 15L
 #define TABLE_BITS 12
@@ -109,78 +116,100 @@ static void index_base(struct encoder *e)
 /* Looks for the end of an edit that changed bytes in place. */
 static bool resume_shift(const struct encoder *e, struct copy *copy)
 {
-	long end = min(e->bytes, e->base_bytes - e->shift) - MIN_SAME_SHIFT;
+	long end = min(e->bytes, e->base_bytes - e->shift) - WORD;
 
 	end = min(end, e->done + EDIT_REACH);
 	for (long at = e->done; at <= end; at++) {
-		if (get_unaligned_le32(e->data + at) ==
-		    get_unaligned_le32(e->base + at + e->shift)) {
+		if (word_at(e->data + at) == word_at(e->base + at + e->shift)) {
 			*copy = grow(e, at, e->base, e->base_bytes, at + e->shift);
-			return true;
+			return copy->length >= MIN_RESUMED;
 		}
 	}
 	return false;
 }
 
-static __always_inline bool try_base(const struct encoder *e, long at, long from, long shortest,
-				     struct copy *copy)
+static __always_inline void try_base(const struct encoder *e, long at, long from, long shortest,
+				     struct copy *best)
 {
+	struct copy copy;
+
 	if (from > e->base_bytes - WORD || word_at(e->base + from) != word_at(e->data + at))
-		return false;
-	*copy = grow(e, at, e->base, e->base_bytes, from);
-	return copy->length >= shortest;
+		return;
+	copy = grow(e, at, e->base, e->base_bytes, from);
+	if (copy.length >= shortest && copy.length > best->length)
+		*best = copy;
 }
 
 /* Finds runs of a byte, and of a pattern of 2, 4 or 8. */
-static __always_inline bool try_repeat(const struct encoder *e, long at, struct copy *copy)
+static __always_inline void try_repeat(const struct encoder *e, long at, struct copy *best)
 {
 	u64 word = word_at(e->data + at);
+	struct copy copy;
 
 	if (at < WORD || word != word_at(e->data + at - WORD))
-		return false;
-	*copy = grow(e, at, e->data, e->bytes,
-		     word == (word << 8 | word >> 56) ? at - 1 : at - WORD);
-	copy->repeat = true;
-	return copy->length >= MIN_REPEAT;
+		return;
+	copy = grow(e, at, e->data, e->bytes, at - (word == (word << 8 | word >> 56) ? 1 : WORD));
+	copy.repeat = true;
+	if (copy.length >= MIN_REPEAT && copy.length > best->length)
+		*best = copy;
+}
+
+/* From the cheapest copy to encode to the dearest, until one is good. */
+static __always_inline void try_position(const struct encoder *e, long at, struct copy *best)
+{
+	try_base(e, at, at + e->shift, WORD, best);
+	if (best->length < GOOD_COPY)
+		try_base(e, at, at + e->former_shift, WORD, best);
+	if (best->length < GOOD_COPY)
+		try_repeat(e, at, best);
+	if (best->length < GOOD_COPY)
+		try_base(e, at, e->table[slot_of(word_at(e->data + at))], MIN_NEW_SHIFT, best);
 }
 
 /* Steps grow while nothing is found. They are odd, to meet the indexed positions at any shift. */
 static bool search(struct encoder *e, struct copy *copy)
 {
 	/* Literals beyond the room are hopeless, but a copy found a little late grows backwards. */
-	long end = min(e->bytes - WORD, e->done + (e->out_end - e->out) + 64);
+	long end = min(e->bytes - WORD, e->done + (e->out_end - e->out) + 8 * MAX_STEP);
+	struct copy best = {};
+	long at = e->done;
 
 	if (e->base_bytes < WORD)
 		return false;
 	if (!e->indexed)
 		index_base(e);
-	for (long at = e->done; at <= end; at += min((at - e->done) >> 5 | 1, MAX_STEP)) {
-		if (try_base(e, at, at + e->shift, WORD, copy) ||
-		    try_base(e, at, at + e->former_shift, WORD, copy) || try_repeat(e, at, copy) ||
-		    try_base(e, at, e->table[slot_of(word_at(e->data + at))], MIN_NEW_SHIFT, copy))
-			return true;
+	for (; at <= end; at += min((at - e->done) >> 5 | 1, MAX_STEP)) {
+		try_position(e, at, &best);
+		if (best.length)
+			break;
 	}
-	return false;
+	for (end = min(end, at + LOOK_AHEAD); at < end && best.length < GOOD_COPY;)
+		try_position(e, ++at, &best);
+	*copy = best;
+	return best.length;
 }
 
 static __always_inline bool put_number(struct encoder *e, u32 number)
 {
-	do {
-		if (e->out == e->out_end)
-			return false;
-		*e->out++ = (number & 0x7f) | (number > 0x7f) << 7;
-		number >>= 7;
-	} while (number);
+	if (e->out_end - e->out < 1 + (number >= BIT(7)) + (number >= BIT(14)))
+		return false;
+	e->out = odess_put_varint(e->out, number);
 	return true;
 }
 
-static __always_inline bool put_literals(struct encoder *e, long end)
+/* @in_place: the copy that follows keeps the shift, so the base has bytes for all of these. */
+static __always_inline bool put_literals(struct encoder *e, long end, bool in_place)
 {
 	long count = end - e->done;
+	bool patch = in_place && count && count <= MAX_PATCH;
 
-	if (!put_number(e, count) || count > e->out_end - e->out)
+	if (!put_number(e, count << 1 | patch) || count > e->out_end - e->out)
 		return false;
-	memcpy(e->out, e->data + e->done, count);
+	if (patch)
+		for (long i = 0; i < count; i++)
+			e->out[i] = e->data[e->done + i] - e->base[e->done + e->shift + i];
+	else
+		memcpy(e->out, e->data + e->done, count);
 	e->out += count;
 	e->done = end;
 	return true;
@@ -201,8 +230,7 @@ static bool put_copy(struct encoder *e, const struct copy *copy)
 	e->shift = copy->shift;
 	if (is_former)
 		return put_number(e, length | COPY_FORMER_SHIFT);
-	return put_number(e, length | COPY_NEW_SHIFT) &&
-	       put_number(e, change < 0 ? -2 * change - 1 : 2 * change);
+	return put_number(e, length | COPY_NEW_SHIFT) && put_number(e, odess_zigzag(change));
 }
 
 size_t odess_delta_encode(struct odess_delta_coder *coder, const u8 *base, size_t base_bytes,
@@ -224,9 +252,10 @@ size_t odess_delta_encode(struct odess_delta_coder *coder, const u8 *base, size_
 	if (odess_warn_on(base_bytes > ODESS_DELTA_MAX_BYTES || bytes > ODESS_DELTA_MAX_BYTES))
 		return 0;
 	while (e.done < e.bytes && (resume_shift(&e, &copy) || search(&e, &copy)))
-		if (!put_literals(&e, copy.at) || !put_copy(&e, &copy))
+		if (!put_literals(&e, copy.at, !copy.repeat && copy.shift == e.shift) ||
+		    !put_copy(&e, &copy))
 			return 0;
-	if (e.done < e.bytes && !put_literals(&e, e.bytes))
+	if (e.done < e.bytes && !put_literals(&e, e.bytes, false))
 		return 0;
 	return e.out - delta;
 }
@@ -235,34 +264,44 @@ struct decoder {
 	const u8 *base;
 	u8 *data;
 	long base_bytes, bytes;
-	const u8 *in, *in_end;
+	struct odess_reader in;
 	long done;
 	long shift, former_shift;
 };
 
-/* Returns -1 if there is none. */
+/* Returns -1 if there is none, or if it is so large that sums could overflow. */
 static __always_inline long get_number(struct decoder *d)
 {
-	long number = 0;
+	u64 number = odess_get_varint(&d->in);
 
-	for (int i = 0; i < NUMBER_MAX_BYTES && d->in < d->in_end; i++) {
-		u8 byte = *d->in++;
+	return d->in.bad || number >= 8 * ODESS_DELTA_MAX_BYTES ? -1 : (long)number;
+}
 
-		number |= (long)(byte & 0x7f) << 7 * i;
-		if (byte < 0x80)
-			return number;
-	}
-	return -1;
+/* The next @length bytes of the base at the current shift, or NULL if it has none. */
+static __always_inline const u8 *shifted_base(const struct decoder *d, long length)
+{
+	long from = d->done + d->shift;
+
+	return from >= 0 && length <= d->base_bytes - from ? d->base + from : NULL;
 }
 
 static __always_inline bool get_literals(struct decoder *d)
 {
-	long count = get_number(d);
+	long number = get_number(d), count = number >> 1;
 
-	if (count < 0 || count > d->bytes - d->done || count > d->in_end - d->in)
+	if (count < 0 || count > d->bytes - d->done || count > d->in.end - d->in.at)
 		return false;
-	memcpy(d->data + d->done, d->in, count);
-	d->in += count;
+	if (number & 1) {
+		const u8 *old = shifted_base(d, count);
+
+		if (!old)
+			return false;
+		for (long i = 0; i < count; i++)
+			d->data[d->done + i] = old[i] + d->in.at[i];
+	} else {
+		memcpy(d->data + d->done, d->in.at, count);
+	}
+	d->in.at += count;
 	d->done += count;
 	return true;
 }
@@ -289,9 +328,11 @@ static __always_inline bool get_new_shift(struct decoder *d)
 {
 	long change = get_number(d);
 
+	if (change < 0)
+		return false;
 	d->former_shift = d->shift;
-	d->shift += change & 1 ? -(change + 1) / 2 : change / 2;
-	return change >= 0;
+	d->shift += (long)odess_unzigzag(change);
+	return true;
 }
 
 static __always_inline bool get_copy(struct decoder *d)
@@ -299,7 +340,7 @@ static __always_inline bool get_copy(struct decoder *d)
 	long number = get_number(d);
 	long length = number >> KIND_BITS;
 	enum copy_kind kind = number & (BIT(KIND_BITS) - 1);
-	long from;
+	const u8 *from;
 
 	if (length <= 0 || length > d->bytes - d->done)
 		return false;
@@ -310,10 +351,10 @@ static __always_inline bool get_copy(struct decoder *d)
 	if (kind == COPY_NEW_SHIFT && !get_new_shift(d))
 		return false;
 
-	from = d->done + d->shift;
-	if (from < 0 || length > d->base_bytes - from)
+	from = shifted_base(d, length);
+	if (!from)
 		return false;
-	memcpy(d->data + d->done, d->base + from, length);
+	memcpy(d->data + d->done, from, length);
 	d->done += length;
 	return true;
 }
@@ -326,13 +367,12 @@ int odess_delta_decode(const u8 *base, size_t base_bytes, const u8 *delta, size_
 		.base_bytes = base_bytes,
 		.data = data,
 		.bytes = bytes,
-		.in = delta,
-		.in_end = delta + delta_bytes,
+		.in = { .at = delta, .end = delta + delta_bytes },
 		.former_shift = bytes,
 	};
 
 	while (d.done < d.bytes)
 		if (!get_literals(&d) || (d.done < d.bytes && !get_copy(&d)))
 			return -EBADMSG;
-	return d.in == d.in_end ? 0 : -EBADMSG;
+	return d.in.at == d.in.end ? 0 : -EBADMSG;
 }

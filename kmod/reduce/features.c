@@ -54,7 +54,7 @@ void odess_features_portable(const u8 *data, size_t bytes, unsigned int count,
 		features[i] = ODESS_NO_FEATURE;
 
 	for (size_t at = 0; at < bytes; at++) {
-		hash = 2 * hash + (odess_gear_low[data[at] & 15] ^ odess_gear_high[data[at] >> 4]);
+		hash = odess_roll_gear(hash, data[at]);
 		if (likely(hash) || at < ODESS_WINDOW - 1)
 			continue;
 		if (stretch != at / ODESS_STRETCH) {

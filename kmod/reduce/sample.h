@@ -12,7 +12,8 @@
 
 #include "features.h"
 
-#define ODESS_WINDOW 32
+/* A shorter one finds more chance likenesses, and a longer one misses densely edited blocks. */
+#define ODESS_WINDOW 48
 
 /* Periodic data can be sampled everywhere, so only the first few samples of a stretch count. */
 #define ODESS_STRETCH 64
@@ -29,20 +30,26 @@ extern const u8 odess_gear_high[16];
 extern const u64 odess_multipliers[ODESS_MAX_FEATURES];
 extern const u64 odess_addends[ODESS_MAX_FEATURES];
 
+static inline u8 odess_roll_gear(u8 hash, u8 byte)
+{
+	return 2 * hash + (odess_gear_low[byte & 15] ^ odess_gear_high[byte >> 4]);
+}
+
 static inline u64 odess_mix(u64 state, u64 word)
 {
 	return ((state << 32 | state >> 32) + word) * 0x9e3779b97f4a7c15ULL;
 }
 
-/* Four multiplications, where a wide Gear hash would cost a table lookup for every byte. */
+/* A multiplication a word, where a wide Gear hash would cost a table lookup a byte. */
 static inline u64 odess_window_fingerprint(const u8 *last_byte)
 {
 	const u8 *window = last_byte - (ODESS_WINDOW - 1);
-	u64 state = odess_mix(0, get_unaligned_le64(window));
+	u64 state = 0;
 
-	state = odess_mix(state, get_unaligned_le64(window + 8));
-	state = odess_mix(state, get_unaligned_le64(window + 16));
-	return odess_mix(state, get_unaligned_le64(window + 24));
+#pragma GCC unroll 8
+	for (int at = 0; at < ODESS_WINDOW; at += 8)
+		state = odess_mix(state, get_unaligned_le64(window + at));
+	return state;
 }
 
 /* Both set the first @count of @features, to the same values, and may overwrite the others. */

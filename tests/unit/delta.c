@@ -168,14 +168,14 @@ static const u8 alphabet[] = "abcdefghijklmnopqrstuvwxyz";
 /* Deltas are stored, so this one must decode for ever. */
 static void the_encoding_is_that_of_the_format(void **state)
 {
-	static const char expected[] = "abc--fgopijxyxyxyxgh!";
+	static const char expected[] = "abc--fgopijxyxyxyxghiJ";
 	static const char delta[] = "\x00\x0c" /* 3 at shift 0 */
-				    "\x02--\x08" /* 2 more */
+				    "\x04--\x08" /* 2 more */
 				    "\x00\x0a\x0e" /* 2 at shift 7 */
 				    "\x00\x0a\x0f" /* 2 at shift -1 */
-				    "\x02xy\x17\x02" /* 5 from 2 back */
+				    "\x04xy\x17\x02" /* 5 from 2 back */
 				    "\x80\x00\x0a\x15" /* a long number; 2 at shift -12 */
-				    "\x01!";
+				    "\x05\x00\xe0"; /* a patch of 2 */
 	static const char former[] = "\x00\x09\x00\x05\x00\x05";
 	u8 data[sizeof(expected) - 1];
 
@@ -194,15 +194,16 @@ static void each_kind_of_bad_delta_is_refused(void **state)
 		u8 bytes[10];
 	} bad[] = {
 		{ 0, {} },
-		{ 6, { 5, 'a', 'b', 'c', 'd', 'e' } }, /* too many literals */
+		{ 6, { 5 << 1, 'a', 'b', 'c', 'd', 'e' } }, /* too many literals */
 		{ 2, { 0, 5 << 2 } }, /* too long a copy */
 		{ 4, { 0, 0, 0, 4 << 2 } }, /* an empty copy */
 		{ 3, { 0, 4 << 2 | 2, 1 } }, /* from before the base */
 		{ 3, { 0, 4 << 2 | 2, 2 * 23 } }, /* beyond its end */
 		{ 2, { 0, 4 << 2 | 2 } }, /* no shift */
-		{ 4, { 1, 'a', 3 << 2 | 3, 0 } }, /* a repeat of nothing */
-		{ 4, { 1, 'a', 3 << 2 | 3, 2 } }, /* from before the block */
-		{ 5, { 0x80, 0x80, 0x80, 0, 4 << 2 } }, /* too long a number */
+		{ 4, { 1 << 1, 'a', 3 << 2 | 3, 0 } }, /* a repeat of nothing */
+		{ 4, { 1 << 1, 'a', 3 << 2 | 3, 2 } }, /* from before the block */
+		{ 7, { 0, 4 << 2 | 2, 0x80, 0x80, 0x80, 0x80, 0x10 } }, /* 2^32 is not 0 */
+		{ 7, { 0, 1 << 2 | 2, 2 * 24, 3 << 1 | 1, 0, 0, 0 } }, /* a patch beyond the base */
 	};
 	u8 data[4];
 
