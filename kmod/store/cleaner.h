@@ -58,10 +58,9 @@ struct odess_cleaner {
 	u32 nr_moves;
 	/* For whole blocks, and for deltas. */
 	struct odess_packer packers[2];
-	/* Rounds since the stock was last this good, or the journal moved. */
+	/* Rounds that have left no fewer dead bytes than this. Any change clears it; under the lock. */
 	u32 stalled_rounds;
-	u32 best_stock;
-	u64 work_seen;
+	u64 least_dead;
 	/* Part of the segment table could not be read when the stock was last refilled. */
 	bool restock;
 };

@@ -10,6 +10,7 @@
 #define BUSY_PACE_MS 100U
 #define TIDY_BUDGET (4U << 20)
 #define MAX_STALLED_ROUNDS 64U
+#define MAX_STALLED_TIDYING 4U
 /* Cleaning a segment leaves about half of this as padding. */
 #define MIN_GAIN_BYTES 8192U
 
@@ -64,6 +65,7 @@ static bool has_urgent_work(const struct odess_volume *vol)
 void odess_note_change(struct odess_volume *vol)
 {
 	vol->space.futile = false;
+	vol->cleaner.stalled_rounds = 0;
 	vol->maintenance.untidy = true;
 	vol->maintenance.unsaved = true;
 	odess_update_mode(vol);
@@ -104,6 +106,18 @@ static u32 clean_emptiest(struct odess_worker *w)
 	return odess_clean(w, &goal);
 }
 
+/* A round can leave as much dead as it frees, above all one that moves many small pages. */
+static void judge_round(struct odess_volume *vol)
+{
+	struct odess_cleaner *cleaner = &vol->cleaner;
+	u64 dead = odess_dead_bytes(vol);
+
+	if (cleaner->stalled_rounds++ && dead >= cleaner->least_dead)
+		return;
+	cleaner->least_dead = dead;
+	cleaner->stalled_rounds = 1;
+}
+
 static void relieve_pressure(struct odess_worker *w)
 {
 	struct odess_volume *vol = w->vol;
@@ -113,21 +127,15 @@ static void relieve_pressure(struct odess_worker *w)
 
 	vol->space.unstocked |= cleaner->restock;
 	odess_stock_refill(w);
-	if (odess_reap(w))
-		cleaner->stalled_rounds = 0;
+	odess_reap(w);
 	hopeful = clean_emptiest(w);
 	/* Dirty pages may have been all that kept the reaper and the cleaner from working. */
 	hopeful |= !was_saved || odess_reaper_is_due(&vol->reaper);
 	if (vol->tables.nr_dirty)
 		odess_save(w);
 
-	if (vol->space.nr_stock > cleaner->best_stock || vol->journal.work != cleaner->work_seen) {
-		cleaner->best_stock = vol->space.nr_stock;
-		cleaner->work_seen = vol->journal.work;
-		cleaner->stalled_rounds = 0;
-	}
-	if (vol->journal.work == work &&
-	    (!hopeful || ++cleaner->stalled_rounds > MAX_STALLED_ROUNDS))
+	judge_round(vol);
+	if (vol->journal.work == work && (!hopeful || cleaner->stalled_rounds > MAX_STALLED_ROUNDS))
 		vol->space.futile = odess_under_pressure(vol);
 }
 
@@ -208,8 +216,10 @@ static void tidy(struct odess_worker *w, bool quiet)
 	if (reaped && (quiet || vol->reaper.sweeping))
 		return;
 
-	if (odess_clean(w, &goal) || (quiet && vol->maintenance.unsaved)) {
+	if ((vol->cleaner.stalled_rounds <= MAX_STALLED_TIDYING && odess_clean(w, &goal)) ||
+	    (quiet && vol->maintenance.unsaved)) {
 		odess_save(w);
+		judge_round(vol);
 	} else {
 		vol->maintenance.untidy = vol->maintenance.unsaved;
 		vol->maintenance.untidy_ms = 0;

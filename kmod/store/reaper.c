@@ -79,5 +79,7 @@ bool odess_reap(struct odess_worker *w)
 		odess_yield();
 		odess_lock(&vol->lock);
 	}
+	if (sweep.removed)
+		vol->cleaner.stalled_rounds = 0;
 	return sweep.removed;
 }

@@ -17,8 +17,8 @@ u64 odess_working_bytes(const struct odess_volume *vol)
 
 static u64 floor_bytes(const struct odess_volume *vol, enum odess_purpose purpose)
 {
-	/* Each head of a checkpoint may have to open a segment, and so may the journal. */
-	u64 bytes = segments_bytes(vol, 3) + OVERSHOOT_BYTES;
+	/* When one of the heads or the journal needs a segment, what the others have is no help. */
+	u64 bytes = segments_bytes(vol, ODESS_NR_HEADS) + OVERSHOOT_BYTES;
 
 	if (purpose >= ODESS_FOR_CLEANER)
 		bytes += segments_bytes(vol, 1);
@@ -63,24 +63,39 @@ u64 odess_free_bytes(const struct odess_volume *vol)
 	return capacity - min(capacity, live_charge(vol));
 }
 
+/* What is left of the segments that are being filled. */
+static u64 open_bytes(const struct odess_volume *vol)
+{
+	u64 bytes = odess_journal_unwritten(vol);
+	unsigned int i;
+
+	for (i = 0; i < ODESS_NR_HEADS; i++)
+		bytes += odess_head_rest(vol, &vol->heads[i]);
+	return bytes;
+}
+
 u64 odess_dead_bytes(const struct odess_volume *vol)
 {
 	const u64 *totals = vol->totals;
 	u64 taken = segments_bytes(vol, totals[ODESS_TOTAL_SEGMENTS]);
 	u64 other = totals[ODESS_TOTAL_MAPPED_COST] + totals[ODESS_TOTAL_PINNED_COST] +
-		    totals[ODESS_TOTAL_TABLE_BYTES] + odess_journal_unwritten(vol);
-	unsigned int i;
+		    totals[ODESS_TOTAL_TABLE_BYTES] + open_bytes(vol);
 
-	for (i = 0; i < ODESS_NR_HEADS; i++)
-		other += odess_head_rest(vol, &vol->heads[i]);
 	return taken - min(taken, other);
+}
+
+/* Opening a segment must not lessen this, or one step could fall through several floors. */
+static s64 empty_bytes(const struct odess_volume *vol)
+{
+	/* The journal always holds its successor. */
+	return segments_bytes(vol, vol->space.nr_stock) + open_bytes(vol) - vol->segment_bytes;
 }
 
 s64 odess_room(const struct odess_volume *vol, enum odess_purpose purpose)
 {
 	u64 pages = vol->tables.nr_dirty + vol->tables.nr_frozen;
 
-	return segments_bytes(vol, vol->space.nr_stock) - pages * 2 * ODESS_PAGE_MAX_BYTES -
+	return empty_bytes(vol) - pages * 2 * ODESS_PAGE_MAX_BYTES -
 	       floor_bytes(vol, purpose);
 }
 
@@ -91,8 +106,8 @@ bool odess_has_room(const struct odess_volume *vol, enum odess_purpose purpose)
 
 bool odess_under_pressure(const struct odess_volume *vol)
 {
-	return segments_bytes(vol, vol->space.nr_stock) <
-	       floor_bytes(vol, ODESS_FOR_WRITE) + odess_working_bytes(vol);
+	return empty_bytes(vol) <
+	       (s64)(floor_bytes(vol, ODESS_FOR_WRITE) + odess_working_bytes(vol));
 }
 
 static int refuse(struct odess_volume *vol)
