@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <unistd.h>
+
 #include "active.h"
 #include "commands.h"
 #include "json.h"
@@ -83,6 +85,16 @@ static void print_json(const struct subject *subject)
 	json_print(root, false);
 }
 
+/* Those who reuse a device wipe its start, and may leave the second superblock behind. */
+static void require_first_signature(const struct file *file)
+{
+	char magic[sizeof(ODESS_MAGIC) - 1];
+
+	if (pread(file->fd, magic, sizeof(magic), 0) != sizeof(magic) ||
+	    memcmp(magic, ODESS_MAGIC, sizeof(magic)))
+		die(STATUS_NOT_FOUND, "%s does not begin with an odess signature", file->path.text);
+}
+
 static void print_for_udev(const struct odess_info *info)
 {
 	printf("ODESS_UUID=%s\n", uuid_text(info->uuid).text);
@@ -105,6 +117,8 @@ static int info(const struct arguments *args)
 	}
 	file_open(&file, subject.name ? device_node(volume.below).text : subject.path.text,
 		  ACCESS_PEEK);
+	if (flag(args, "udev"))
+		require_first_signature(&file);
 	stored_probe(&file, &subject.info);
 	file_close(&file);
 	if (flag(args, "udev"))
