@@ -15,6 +15,7 @@ extern const struct command set_command;
 extern const struct command resize_command;
 extern const struct command scrub_command, compact_command;
 extern const struct command clone_command;
+extern const struct command check_command, repair_command;
 extern const struct command export_command;
 extern const struct command estimate_command;
 

@@ -5,9 +5,10 @@
 
 /* In the order of the help text. */
 static const struct command *const commands[] = {
-	&estimate_command, &format_command,  &start_command, &stop_command,   &table_command,
-	&list_command,	   &info_command,    &stats_command, &set_command,    &resize_command,
-	&clone_command,	   &compact_command, &scrub_command, &export_command,
+	&estimate_command, &format_command, &start_command,  &stop_command,
+	&table_command,	   &list_command,   &info_command,   &stats_command,
+	&set_command,	   &resize_command, &clone_command,  &compact_command,
+	&scrub_command,	   &check_command,  &repair_command, &export_command,
 };
 
 static void print_overview(FILE *out)

@@ -18,13 +18,16 @@ u8 *odess_replay_bytes(struct odess_replay *replay, u64 address)
 {
 	struct odess_volume *vol = replay->vol;
 	u32 segment = odess_segment_of(vol, address);
-	u64 start = odess_segment_start(vol, segment);
+	u32 rest = odess_segment_rest(vol, address);
+	u8 *bytes = vol->cleaner.segment + (vol->segment_bytes - rest);
 
-	if (replay->segment != segment &&
-	    odess_salvage(vol, start, vol->cleaner.segment, vol->segment_bytes))
+	if (replay->segment == segment && address >= replay->from)
+		return bytes;
+	if (odess_salvage(vol, address, bytes, rest))
 		replay->unreadable = true;
 	replay->segment = segment;
-	return vol->cleaner.segment + (address - start);
+	replay->from = address;
+	return bytes;
 }
 
 bool odess_replay_header(struct odess_replay *replay, u64 address,
@@ -103,7 +106,7 @@ static u64 changes_address(const struct odess_found_commit *commit)
 static bool changes_are_good(struct odess_replay *replay, const struct odess_found_commit *commit)
 {
 	u64 address = changes_address(commit);
-	const struct odess_disk_item *item = (void *)odess_replay_bytes(replay, address);
+	const struct odess_disk_item *item = (void *)odess_replay_frames(replay, commit).end;
 
 	return odess_item_checksum(item, address) == le32_to_cpu(commit->header->change_checksum) &&
 	       odess_item_bytes(item) == commit->change_bytes && item->type == ODESS_ITEM_CHANGES &&
@@ -318,6 +321,12 @@ static int apply_commit(struct odess_replay *replay, const struct odess_found_co
 	return r;
 }
 
+static void read_afresh(struct odess_replay *replay)
+{
+	replay->segment = ODESS_NO_SEGMENT;
+	replay->unreadable = false;
+}
+
 int odess_replay_next(struct odess_replay *replay, struct odess_found_commit *commit)
 {
 	const struct odess_position *at = &replay->vol->journal.position;
@@ -325,12 +334,18 @@ int odess_replay_next(struct odess_replay *replay, struct odess_found_commit *co
 	if (is_readable(replay, at, commit) && frames_are_good(replay, commit))
 		return 0;
 
+	/* Read errors before this commit do not matter. */
+	if (replay->unreadable) {
+		read_afresh(replay);
+		if (is_readable(replay, at, commit) && frames_are_good(replay, commit))
+			return 0;
+	}
+
 	/* What could not be read might have been the rest of the journal. */
 	if (!is_vouched_for(replay, at))
 		return replay->unreadable ? -EIO : -ENOENT;
 
-	replay->segment = ODESS_NO_SEGMENT;
-	replay->unreadable = false;
+	read_afresh(replay);
 	odess_damage(replay->vol);
 	if (!is_readable(replay, at, commit) && !mend_bit(replay, at, commit))
 		return replay->unreadable ? -EIO : -EBADMSG;

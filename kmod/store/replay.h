@@ -8,8 +8,9 @@
 
 struct odess_replay {
 	struct odess_volume *vol;
-	/* The segment in the buffer, and whether any segment could not be read in full. */
+	/* The segment in the buffer, from this address on, and whether any read has failed. */
 	u32 segment;
+	u64 from;
 	bool unreadable;
 	/* Later commits vouch for those up to this one. */
 	u64 vouched;
@@ -24,7 +25,7 @@ struct odess_found_commit {
 	u32 change_bytes;
 };
 
-/* The bytes from @address to the end of its segment, valid until another segment is asked for. */
+/* The bytes from the block at @address to the end of its segment, until others are asked for. */
 u8 *odess_replay_bytes(struct odess_replay *replay, u64 address);
 bool odess_replay_header(struct odess_replay *replay, u64 address,
 			 struct odess_found_commit *commit);

@@ -11,9 +11,8 @@ static const char *const table_names[] = {
 	[ODESS_TABLE_SEGMENTS] = "segment table",
 };
 
-void census_problem(struct census *census, const char *format, ...)
+void report_problem(struct fsck_report *report, const char *format, ...)
 {
-	struct fsck_report *report = census->report;
 	char text[FSCK_TEXT_SIZE];
 	va_list args;
 
@@ -26,16 +25,16 @@ void census_problem(struct census *census, const char *format, ...)
 		report->problem(report->context, text);
 }
 
-void census_progress(struct census *census, const char *task, u64 done, u64 total)
+void report_progress(struct fsck_report *report, const char *task, u64 done, u64 total)
 {
-	if (census->report->progress)
-		census->report->progress(census->report->context, task, done, total);
+	if (report->progress)
+		report->progress(report->context, task, done, total);
 }
 
 static void page_problem(struct census *census, struct odess_page_id id, const char *what)
 {
-	census_problem(census, "%s, level %u, page %llu: %s", table_names[id.table], id.level,
-		       id.index, what);
+	report_problem(census->report, "%s, level %u, page %llu: %s", table_names[id.table],
+		       id.level, id.index, what);
 }
 
 static struct odess_page_id child_of(struct odess_page_id id, unsigned int n)
@@ -102,6 +101,15 @@ static void give_up(struct census *census, struct odess_page_id id)
 		memset(census_pointer(census, id), 0, sizeof(struct odess_disk_pointer));
 }
 
+bool copies_lie_apart(struct odess_volume *vol, struct odess_page_id id,
+		      const struct odess_disk_pointer *pointer)
+{
+	if (odess_page_copies(id) == 1)
+		return !pointer->address[1];
+	return odess_segment_of(vol, le64_to_cpu(pointer->address[0])) !=
+	       odess_segment_of(vol, le64_to_cpu(pointer->address[1]));
+}
+
 static void check_summary(struct census *census, struct odess_page_id id,
 			  const struct odess_disk_pointer *pointer, const void *page)
 {
@@ -110,10 +118,7 @@ static void check_summary(struct census *census, struct odess_page_id id,
 	odess_page_summarize(id, page, census->vol->segment_bytes, &summary);
 	if (summary.rank != pointer->rank || summary.full != pointer->full)
 		page_problem(census, id, "its parent has the wrong rank or fullness for it");
-	if (odess_page_copies(id) > 1 ?
-		    odess_segment_of(census->vol, le64_to_cpu(pointer->address[0])) ==
-			    odess_segment_of(census->vol, le64_to_cpu(pointer->address[1])) :
-		    pointer->address[1] != 0)
+	if (!copies_lie_apart(census->vol, id, pointer))
 		page_problem(census, id, "its second copy is in the wrong place");
 }
 
@@ -137,7 +142,8 @@ static const void *read_page(struct census *census, struct odess_page_id id,
 		page_problem(census, id, good ? "one copy is damaged" : "no copy can be read");
 	if (good)
 		check_summary(census, id, pointer, good);
-	census_progress(census, "Reading the tables", census->totals[ODESS_TOTAL_TABLE_PAGES],
+	report_progress(census->report, "Reading the tables",
+			census->totals[ODESS_TOTAL_TABLE_PAGES],
 			census->vol->totals[ODESS_TOTAL_TABLE_PAGES]);
 	return good;
 }

@@ -53,14 +53,19 @@ struct census {
 	struct sparse segments;
 	u64 totals[ODESS_NR_TOTALS];
 	struct run unreadable;
+	/* Entries that repair has made from frames. */
+	u64 adopted;
 };
 
 /* census.c */
 /* Reads the tables as the volume has them now, and counts their pages. */
 void census_begin(struct census *census, struct odess_volume *vol, struct fsck_report *report);
 void census_end(struct census *census);
-__printf(2, 3) void census_problem(struct census *census, const char *format, ...);
-void census_progress(struct census *census, const char *task, u64 done, u64 total);
+__printf(2, 3) void report_problem(struct fsck_report *report, const char *format, ...);
+void report_progress(struct fsck_report *report, const char *task, u64 done, u64 total);
+
+bool copies_lie_apart(struct odess_volume *vol, struct odess_page_id id,
+		      const struct odess_disk_pointer *pointer);
 
 /* Both add the pages that are missing, and the second returns a leaf's entry to be changed. */
 struct odess_disk_pointer *census_pointer(struct census *census, struct odess_page_id id);

@@ -15,7 +15,8 @@ static void check_map(struct census *census)
 
 	sparse_for_each(entry, at, leaves_of(census, ODESS_TABLE_MAP)) {
 		if (*entry && at.n >= odess_nr_blocks(census->vol))
-			census_problem(census, "block %llu is mapped, but beyond the end", at.n);
+			report_problem(census->report, "block %llu is mapped, but beyond the end",
+				       at.n);
 	}
 }
 
@@ -33,13 +34,15 @@ static void check_chunk_refs(struct census *census, u64 id, struct chunk_count *
 
 	if (count->verdict == CHUNK_ABSENT) {
 		if (odess_refs_pack(*refs) || odess_refs_pack(listed))
-			census_problem(census, "chunk %llu is referred to, but has no entry", id);
+			report_problem(census->report,
+				       "chunk %llu is referred to, but has no entry", id);
 	} else if (!listed.cost || listed.cost != refs->cost || listed.size != refs->size) {
-		census_problem(census, "chunk %llu: cost %u and size %u, but recorded as %u and %u",
-			       id, refs->cost, refs->size, listed.cost, listed.size);
+		report_problem(census->report,
+			       "chunk %llu: cost %u and size %u, but recorded as %u and %u", id,
+			       refs->cost, refs->size, listed.cost, listed.size);
 	} else if (!count_agrees(listed.blocks, refs->blocks, ODESS_MAX_BLOCK_REFS) ||
 		   !count_agrees(listed.deltas, refs->deltas, ODESS_MAX_DELTA_REFS)) {
-		census_problem(census,
+		report_problem(census->report,
 			       "chunk %llu: %u blocks and %u deltas, but recorded as %u and %u", id,
 			       refs->blocks, refs->deltas, listed.blocks, listed.deltas);
 	} else {
@@ -70,7 +73,8 @@ static void book_table(struct census *census, struct sparse *book)
 			continue;
 		if (at.n >= census->vol->nr_segments || entry->state == ODESS_SEGMENT_FREE ||
 		    entry->state > ODESS_SEGMENT_DAMAGED)
-			census_problem(census, "segment %llu: its entry is impossible", at.n);
+			report_problem(census->report, "segment %llu: its entry is impossible",
+				       at.n);
 		*sparse_at(struct booking, book, at.n) = (struct booking){
 			.live_bytes = le32_to_cpu(entry->live_bytes),
 			.used = entry->state != ODESS_SEGMENT_FREE,
@@ -100,7 +104,8 @@ static void check_stock(struct census *census, struct sparse *book)
 		struct booking *booking = sparse_at(struct booking, book, segment);
 
 		if (booking->used || booking->stocked)
-			census_problem(census, "segment %u is in stock, but not free", segment);
+			report_problem(census->report, "segment %u is in stock, but not free",
+				       segment);
 		booking->stocked = true;
 	}
 }
@@ -112,10 +117,11 @@ static u64 check_open_segment(struct census *census, const struct sparse *book, 
 	u64 segment = odess_segment_of(vol, address);
 
 	if (!sparse_get(struct booking, book, segment).used)
-		census_problem(census, "segment %llu is open, but free", segment);
+		report_problem(census->report, "segment %llu is open, but free", segment);
 	if (sparse_get(struct segment_count, &census->segments, segment).end >
 	    address - odess_segment_start(vol, segment))
-		census_problem(census, "segment %llu: live items would be overwritten", segment);
+		report_problem(census->report, "segment %llu: live items would be overwritten",
+			       segment);
 	return segment;
 }
 
@@ -142,7 +148,8 @@ static void check_open_segments(struct census *census, const struct sparse *book
 		open[i] = check_open_segment(census, book, open[i]);
 		for (unsigned int earlier = 0; earlier < i; earlier++) {
 			if (open[earlier] == open[i])
-				census_problem(census, "segment %llu is open twice", open[i]);
+				report_problem(census->report, "segment %llu is open twice",
+					       open[i]);
 		}
 	}
 }
@@ -161,15 +168,17 @@ static void check_segments(struct census *census)
 
 	sparse_for_each(count, at, &census->segments) {
 		if (count->live_bytes && !sparse_get(struct booking, &book, at.n).used)
-			census_problem(census, "segment %llu is free, but holds live items", at.n);
+			report_problem(census->report, "segment %llu is free, but holds live items",
+				       at.n);
 	}
 	sparse_for_each(booking, at, &book) {
 		u32 live = sparse_get(struct segment_count, &census->segments, at.n).live_bytes;
 
 		census->totals[ODESS_TOTAL_SEGMENTS] += booking->used;
 		if (booking->used && booking->live_bytes != live)
-			census_problem(census, "segment %llu: %u live bytes, but recorded as %lld",
-				       at.n, live, booking->live_bytes);
+			report_problem(census->report,
+				       "segment %llu: %u live bytes, but recorded as %lld", at.n,
+				       live, booking->live_bytes);
 	}
 	sparse_free(&book);
 }
@@ -199,8 +208,8 @@ static void check_totals(struct census *census)
 	static_assert(ARRAY_SIZE(names) == ODESS_NR_TOTALS);
 	for (unsigned int i = 0; i < ODESS_NR_TOTALS; i++) {
 		if (census->totals[i] != census->vol->totals[i])
-			census_problem(census, "total of %s: %llu, but recorded as %llu", names[i],
-				       census->totals[i], census->vol->totals[i]);
+			report_problem(census->report, "total of %s: %llu, but recorded as %llu",
+				       names[i], census->totals[i], census->vol->totals[i]);
 	}
 }
 

@@ -12,7 +12,7 @@ static struct chunk_count *count_of(struct census *census, u64 id)
 static void condemn(struct census *census, u64 id, const char *why)
 {
 	count_of(census, id)->verdict = CHUNK_BAD;
-	census_problem(census, "chunk %llu at byte %llu: %s", id,
+	report_problem(census->report, "chunk %llu at byte %llu: %s", id,
 		       le64_to_cpu(chunk_entry(census, id).address), why);
 }
 
@@ -154,7 +154,7 @@ void verify_chunks(struct census *census, enum fsck_depth depth)
 		if (chunk->address)
 			verify_chunk(census, at.n, chunk, depth);
 		if (at.n % ODESS_CHUNKS_PER_PAGE == 0)
-			census_progress(census, "Verifying data", at.visited,
+			report_progress(census->report, "Verifying data", at.visited,
 					leaves->count * ODESS_CHUNKS_PER_PAGE);
 	}
 	sparse_for_each(chunk, at, leaves) {

@@ -32,6 +32,8 @@ struct fsck_report {
 	char first_problem[FSCK_TEXT_SIZE];
 	/* Includes blocks that are marked as lost, which is not a problem. */
 	u64 unreadable_blocks;
+	/* Set by repair if writes may be missing whose blocks cannot be named: why that is. */
+	const char *doubt;
 };
 
 /*
@@ -40,5 +42,25 @@ struct fsck_report {
  * if a checkpoint has failed midway.
  */
 int fsck_check(struct odess_volume *vol, enum fsck_depth depth, struct fsck_report *report);
+
+/* The rest takes a device that is not in use. An error comes with its cause in @why. */
+
+/*
+ * Checks the superblocks and the journal too, and at full depth. Returns 0 if it got to the end,
+ * whatever it found. For a volume that does not open, it lists what repair would find lost.
+ */
+int fsck_check_device(struct odess_device *device, struct fsck_report *report, const char **why);
+
+/* Writes nothing. */
+#define FSCK_DRY_RUN BIT(0)
+/* If both superblocks are gone, searches the whole device for a spare. */
+#define FSCK_SEARCH BIT(1)
+
+/*
+ * Reports the problems that it finds and the ranges that are lost in the end. The volume changes
+ * in one step, so an interruption leaves it either as it was or repaired.
+ */
+int fsck_repair(struct odess_device *device, unsigned int flags, struct fsck_report *report,
+		const char **why);
 
 #endif
