@@ -80,8 +80,11 @@ static int unpin(struct odess_worker *w, u64 *block)
 static int reap(struct odess_worker *w, u64 *sweeps)
 {
 	struct odess_reaper *reaper = &w->vol->reaper;
-	bool going = odess_reap_and_save(w);
+	bool going;
 
+	/* An earlier sweep passed over the chunks that it could not read. */
+	reaper->pending |= !*sweeps && !reaper->sweeping;
+	going = odess_reap_and_save(w);
 	*sweeps += !reaper->sweeping;
 	return (!going && reaper->sweeping) || !odess_reaper_is_due(reaper) || *sweeps > 2;
 }
