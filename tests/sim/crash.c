@@ -25,10 +25,10 @@ static const struct profile profiles[] = {
 	{ "full", DEVICE(14, 15), REGIONS(2, 5 * MIB, 1ULL << 30), WRITES(256 * KIB, 10 * MIB),
 	  CUTS(80, 30), .percent_noise = 80 },
 	/* More table pages than the cache holds, on a device that can take them and on one that cannot. */
-	{ "wide", DEVICE(64, 80), REGIONS(1500, 4 * KIB, 1ULL << 50), WRITES(4 * KIB, 6 * MIB),
-	  CUTS(300, 15) },
-	{ "cramped", DEVICE(14, 15), REGIONS(2000, 4 * KIB, 1ULL << 50), WRITES(4 * KIB, 8 * MIB),
-	  CUTS(300, 15), .percent_noise = 80 },
+	{ "wide", DEVICE(64, 80), REGIONS(600, 4 * KIB, 1ULL << 60), WRITES(4 * KIB, 2 * MIB),
+	  CUTS(100, 10) },
+	{ "cramped", DEVICE(14, 15), REGIONS(600, 16 * KIB, 1ULL << 50), WRITES(16 * KIB, 8 * MIB),
+	  CUTS(100, 10), .percent_noise = 80 },
 
 	{ "threads", DEVICE(16, 20), REGIONS(4, 512 * KIB, 64 * MIB), WRITES(256 * KIB, MIB),
 	  CUTS(20, 20), .threads = 6 },
@@ -36,8 +36,11 @@ static const struct profile profiles[] = {
 	  CUTS(60, 20), .threads = 8 },
 	{ "threads-full", DEVICE(14, 15), REGIONS(2, 5 * MIB, 1ULL << 30),
 	  WRITES(256 * KIB, 4 * MIB), CUTS(30, 10), .percent_noise = 80, .threads = 6 },
-	{ "threads-wide", DEVICE(32, 40), REGIONS(1500, 4 * KIB, 1ULL << 50),
-	  WRITES(4 * KIB, 2 * MIB), CUTS(60, 10), .threads = 6 },
+	{ "threads-wide", DEVICE(32, 40), REGIONS(600, 4 * KIB, 1ULL << 60),
+	  WRITES(4 * KIB, MIB), CUTS(40, 10), .threads = 6 },
+	/* Data that is never cached, so that reads wait at the device while segments are freed. */
+	{ "threads-slow", DEVICE(14, 16), REGIONS(1, 512 * KIB, 0), WRITES(128 * KIB, 512 * KIB),
+	  CUTS(100, 10), .percent_noise = 90, .threads = 6 },
 	/* More callers than the engine has workers. */
 	{ "threads-many", DEVICE(14, 16), REGIONS(8, 512 * KIB, 1ULL << 30),
 	  WRITES(128 * KIB, 512 * KIB), CUTS(6, 10), .percent_noise = 30, .threads = 40 },

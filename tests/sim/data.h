@@ -5,6 +5,10 @@
 
 #include "../unit/seeded.h"
 
+#define KIB (1ULL << 10)
+#define MIB (1ULL << 20)
+#define GIB (1ULL << 30)
+
 enum content {
 	CONTENT_ZERO,
 	CONTENT_NOISE,

@@ -6,21 +6,26 @@
 #include "device.h"
 
 #define SECTOR 512
+#define MAX_DELAY_US 2000
+/* Long enough for a segment to be cleaned and reused meanwhile. */
+#define STALL_US 40000
 
 static struct sim_device *sim_of(struct odess_device *device)
 {
 	return container_of(device, struct sim_device, device);
 }
 
-static void dawdle(struct sim_device *sim)
+static void dawdle(struct sim_device *sim, enum odess_io_op op)
 {
 	unsigned int us = 0;
 
-	if (!sim->delay_us)
-		return;
 	odess_lock(&sim->lock);
-	if (one_in(&sim->seed, 3))
-		us = random_below(&sim->seed, sim->delay_us) >> random_below(&sim->seed, 6);
+	if (sim->delays && one_in(&sim->seed, 3)) {
+		sim->delays--;
+		us = random_below(&sim->seed, MAX_DELAY_US) >> random_below(&sim->seed, 8);
+		if (op == ODESS_IO_READ && one_in(&sim->seed, 32))
+			us = STALL_US;
+	}
 	odess_unlock(&sim->lock);
 	if (us)
 		usleep(us);
@@ -85,12 +90,12 @@ static int serve(struct odess_device *device, struct sim_request request, void *
 	int r;
 
 	if (request.op != ODESS_IO_FLUSH)
-		dawdle(sim);
+		dawdle(sim, request.op);
 	odess_lock(&sim->lock);
 	r = sim->dead ? -EIO : carry_out(sim, &request, buffer);
 	odess_unlock(&sim->lock);
 	if (request.op == ODESS_IO_FLUSH)
-		dawdle(sim);
+		dawdle(sim, request.op);
 	return r;
 }
 

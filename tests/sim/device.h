@@ -35,8 +35,8 @@ struct sim_device {
 	void *context;
 	/* While set, every request fails without effect. */
 	bool dead;
-	/* Some requests take up to this long. */
-	unsigned int delay_us;
+	/* This many more requests, chosen at random, take up to a few milliseconds. */
+	unsigned int delays;
 	/* By enum odess_io_op. */
 	u64 requests[4];
 	u64 bytes[4];

@@ -392,9 +392,9 @@ void live(const struct profile *profile, u64 seed, unsigned int cuts)
 	fill_up(actors);
 	while (sim.cuts < cuts) {
 		alarm(WATCHDOG_SECONDS);
-		sim.device->delay_us = profile->threads && !one_in(&sim.seed, 4) ? 3000 : 0;
+		sim.device->delays = profile->threads && !one_in(&sim.seed, 4) ? 300 : 0;
 		work_until_cut(actors);
-		sim.device->delay_us = 0;
+		sim.device->delays = 0;
 		recover(actors);
 	}
 

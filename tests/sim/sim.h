@@ -7,8 +7,6 @@
 #include "model.h"
 #include "store/odess.h"
 
-#define KIB (1ULL << 10)
-#define MIB (1ULL << 20)
 #define MAX_WRITE_BYTES (512 * KIB)
 
 /* What was going on at a cut: a call, the writes that were not flushed, or both. */

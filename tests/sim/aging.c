@@ -1,0 +1,236 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The measurements of tests/sim/bench-aging. Each prints rows of its table. */
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "reduce/content.h"
+#include "rig.h"
+
+#define MAX_DISKS 8
+#define DISK_STRIDE (4 * GIB)
+#define OVERWRITES 10
+
+static u64 seed = 1;
+
+static struct {
+	const u8 *images[MAX_DISKS];
+	unsigned int count;
+	u64 bytes;
+} disks;
+
+static double mib(u64 bytes)
+{
+	return (double)bytes / MIB;
+}
+
+/* As if the volume took 64,000 requests a second. */
+static void tick(void)
+{
+	static unsigned int requests;
+
+	if (++requests % 64 == 0)
+		rig_wait(1);
+}
+
+static void measure_capacity(u64 device_bytes)
+{
+	rig_create(device_bytes, 2 * device_bytes);
+	printf("%6llu MiB %9.1f%%\n", device_bytes / MIB,
+	       100.0 * rig_fill(0, NOISE(1)) / device_bytes);
+	rig_teardown(NULL);
+}
+
+static void overwrite(u64 blocks)
+{
+	for (u64 i = 0; i < blocks; i++, tick())
+		rig_put(random_below(&seed, blocks) * BLOCK, BLOCK, NOISE(next_random(&seed)));
+}
+
+static void measure_amplification(u64 device_bytes, unsigned int percent)
+{
+	u64 blocks = 0, written;
+
+	rig_create(device_bytes, device_bytes);
+	for (u64 free = COUNTER(free_bytes) / 100 * (100 - percent); COUNTER(free_bytes) > free;
+	     blocks += 32)
+		rig_put(blocks * BLOCK, 32 * BLOCK, NOISE(blocks));
+	printf("%3u%% %9.1f%%", percent, 100.0 * blocks * BLOCK / device_bytes);
+	for (int pass = 0; pass < 4; pass++) {
+		written = COUNTER(device_written_bytes);
+		overwrite(blocks);
+		printf(" %8.2f", (double)(COUNTER(device_written_bytes) - written) / blocks / BLOCK);
+	}
+	printf("\n");
+	rig_check();
+	rig_teardown(NULL);
+}
+
+/* Every version of a block differs from the last, and equal blocks stay equal. */
+static bool get_block(u64 n, unsigned int version, u8 *block, u64 *offset)
+{
+	u64 disk = n * BLOCK / disks.bytes, at = n * BLOCK % disks.bytes;
+
+	*offset = disk * DISK_STRIDE + at;
+	memcpy(block, disks.images[disk] + at, BLOCK);
+	if (odess_is_zero(block, BLOCK))
+		return false;
+	block[BLOCK - 1] ^= version;
+	return true;
+}
+
+static u64 first_block(unsigned int disk)
+{
+	return disk * disks.bytes / BLOCK;
+}
+
+static void copy_disks(unsigned int first)
+{
+	rig_create(2 * GIB, MAX_DISKS * DISK_STRIDE);
+	for (unsigned int i = first; i < disks.count; i++)
+		assert_int_equal(odess_pwrite(rig.vol, disks.images[i], disks.bytes,
+					      i * DISK_STRIDE),
+				 0);
+}
+
+static void shuffle_in(unsigned int version)
+{
+	u64 count = first_block(disks.count), offset;
+	u32 *order = must(calloc(count, sizeof(*order)));
+	u8 block[BLOCK];
+
+	for (u64 i = 0; i < count; i++) {
+		u64 other = random_below(&seed, i + 1);
+
+		order[i] = order[other];
+		order[other] = i;
+	}
+	for (u64 i = 0; i < count; i++, tick())
+		if (get_block(order[i], version, block, &offset))
+			assert_int_equal(odess_pwrite(rig.vol, block, BLOCK, offset), 0);
+	free(order);
+}
+
+/* All that is not free for writing, dead bytes included. */
+static u64 occupied(void)
+{
+	rig_settle();
+	return COUNTER(used_bytes) + COUNTER(reclaimable_bytes);
+}
+
+static void compare_with_fresh(const char *name, const char *history, unsigned int first)
+{
+	u64 before = occupied(), after, fresh, offset;
+	u8 expected[BLOCK], found[BLOCK];
+
+	rig_compact(0);
+	after = occupied();
+	rig_restart();
+	for (u64 n = first_block(first); n < first_block(disks.count); n++) {
+		get_block(n, 0, expected, &offset);
+		assert_int_equal(odess_pread(rig.vol, found, BLOCK, offset), 0);
+		assert_int_equal(memcmp(found, expected, BLOCK), 0);
+	}
+	rig_teardown(NULL);
+
+	copy_disks(first);
+	fresh = occupied();
+	rig_teardown(NULL);
+	printf("%-4s %-12s %7.1f %8.1f (%.2fx) %8.1f (%.2fx)\n", name, history, mib(fresh),
+	       mib(before), (double)before / fresh, mib(after), (double)after / fresh);
+}
+
+static void measure_compaction(const char *name, u64 bytes, int count, char **paths)
+{
+	assert_in_range(count, 2, MAX_DISKS);
+	for (disks.bytes = bytes; disks.count < (unsigned int)count; disks.count++) {
+		int fd = open(paths[disks.count], O_RDONLY);
+
+		assert_true(fd >= 0 && lseek(fd, 0, SEEK_END) >= (off_t)bytes);
+		disks.images[disks.count] = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+		assert_true(disks.images[disks.count] != MAP_FAILED);
+		close(fd);
+	}
+
+	copy_disks(0);
+	assert_int_equal(odess_discard(rig.vol, 0, count / 2 * DISK_STRIDE), 0);
+	compare_with_fresh(name, "half deleted", count / 2);
+
+	copy_disks(0);
+	for (unsigned int version = OVERWRITES; version--;)
+		shuffle_in(version);
+	compare_with_fresh(name, "overwritten", 0);
+}
+
+static double cpu_seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	return now.tv_sec + now.tv_nsec / 1e9;
+}
+
+/*
+ * The journal grows longest if each checkpoint comes as late as writers let it, and the cut just
+ * before one takes effect. So the last write of a superblock fails, and is not carried out.
+ */
+static int cut_before_superblock(void *context, const struct sim_request *request)
+{
+	return request->op == ODESS_IO_FLUSH ? -EIO : 0;
+}
+
+static void measure_recovery(const char *name, struct source source, u64 piece, u64 spread)
+{
+	u8 block[BLOCK];
+	const char *why;
+	double start;
+	int error = 0;
+
+	rig_create(2 * GIB, 1024 * GIB);
+	rig_put(0, 512 * MIB, NOISE(0));
+	rig_restart();
+	rig.sim->intercept = cut_before_superblock;
+	for (u64 offset = GIB; !error; offset += piece, source.seed++)
+		rig_try_put(spread ? random_below(&seed, spread / piece) * piece : offset, piece,
+			    source, &error);
+	rig.sim->intercept = NULL;
+	rig_close();
+
+	start = cpu_seconds();
+	assert_int_equal(rig_try_open(&why), 0);
+	rig_start();
+	assert_int_equal(odess_pread(rig.vol, block, BLOCK, 0), 0);
+	printf("%-28s %6.2f %9.1f %8llu\n", name, cpu_seconds() - start,
+	       mib(COUNTER(device_read_bytes)), COUNTER(device_reads));
+	rig_teardown(NULL);
+}
+
+static void measure_recoveries(void)
+{
+	measure_recovery("incompressible, in order", NOISE(1), ODESS_BATCH_BYTES, 0);
+	measure_recovery("text, in order", TEXT(1), ODESS_BATCH_BYTES, 0);
+	measure_recovery("nearly empty blocks", (struct source){ CONTENT_NOISE, 1, 98 },
+			 ODESS_BATCH_BYTES, 0);
+	measure_recovery("text, 4 KiB overwrites", TEXT(1), BLOCK, 512 * MIB);
+	measure_recovery("text, 4 KiB all over 1 TiB", TEXT(1), BLOCK, 1024 * GIB);
+}
+
+int main(int argc, char **argv)
+{
+	const char *what = argc > 1 ? argv[1] : "";
+
+	setlinebuf(stdout);
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	if (!strcmp(what, "capacity") && argc == 3)
+		measure_capacity(atoi(argv[2]) * MIB);
+	else if (!strcmp(what, "amplification") && argc == 4)
+		measure_amplification(atoi(argv[2]) * MIB, atoi(argv[3]));
+	else if (!strcmp(what, "compaction") && argc > 4)
+		measure_compaction(argv[2], atoi(argv[3]) * MIB, argc - 4, argv + 4);
+	else if (!strcmp(what, "recovery"))
+		measure_recoveries();
+	else
+		return 2;
+	return 0;
+}

@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the engine asks of the device and of memory, and what it does when they fail. */
+#include "rig.h"
+
+/* The request of this kind with this number, counted from 1, fails. */
+static struct {
+	enum odess_io_op op;
+	u64 countdown;
+} fault;
+
+static int fail_once(void *context, const struct sim_request *request)
+{
+	return request->op == fault.op && fault.countdown && !--fault.countdown ? -EIO : 0;
+}
+
+static void plan_fault(enum odess_io_op op, u64 number)
+{
+	fault.op = op;
+	fault.countdown = number;
+	rig.sim->intercept = fail_once;
+}
+
+static u64 requests(void)
+{
+	const u64 *count = rig.sim->requests;
+
+	return count[ODESS_IO_READ] + count[ODESS_IO_WRITE] + count[ODESS_IO_FLUSH] +
+	       count[ODESS_IO_DISCARD];
+}
+
+/* Commits, checkpoints, cleaning and discards below. */
+static void work_regardless(void)
+{
+	struct odess_job job = {};
+	int error;
+
+	for (u64 i = 0; i < 2; i++) {
+		rig_try_put(MIB, 384 * KIB, NOISE(10 + i), &error);
+		odess_flush(rig.vol);
+	}
+	while (!job.finished && !odess_compact(rig.vol, &job, 0))
+		;
+}
+
+static void expect_failed(const char *cause)
+{
+	u64 writes = rig.sim->requests[ODESS_IO_WRITE];
+	const char *why;
+	int error;
+
+	assert_int_equal(odess_mode(rig.vol), ODESS_MODE_FAILED);
+	assert_string_equal(odess_failure(rig.vol), cause);
+	assert_int_equal(COUNTER(write_errors), 1);
+	assert_int_equal(odess_flush(rig.vol), -EIO);
+	assert_int_equal(odess_flush(rig.vol), -EIO);
+	rig_try_put(0, BLOCK, NOISE(2), &error);
+	assert_int_equal(error, -EIO);
+	assert_int_equal(odess_discard(rig.vol, 0, BLOCK), -EIO);
+	assert_int_equal(odess_maintain(rig.vol), ODESS_IDLE);
+	assert_int_equal(odess_stop(rig.vol), -EIO);
+	assert_int_equal(odess_start(rig.vol, &why), -EIO);
+	assert_int_equal(rig.sim->requests[ODESS_IO_WRITE], writes);
+}
+
+static void fail_each(enum odess_io_op op, const char *cause)
+{
+	for (u64 number = 1;; number++) {
+		rig_create(16 * MIB, GIB);
+		rig_put(0, 128 * KIB, TEXT(1));
+		assert_int_equal(odess_flush(rig.vol), 0);
+		plan_fault(op, number);
+		work_regardless();
+		if (fault.countdown) {
+			assert_true(number > 6);
+			return;
+		}
+		expect_failed(cause);
+		rig_expect(0, 128 * KIB, TEXT(1));
+		rig_crash();
+		rig_expect(0, 128 * KIB, TEXT(1));
+		rig_teardown(NULL);
+	}
+}
+
+static void any_failed_write_fails_every_later_flush(void **state)
+{
+	fail_each(ODESS_IO_WRITE, "write-error");
+}
+
+static void any_failed_flush_fails_every_later_flush(void **state)
+{
+	fail_each(ODESS_IO_FLUSH, "flush-error");
+}
+
+static void acknowledged_writes_stay_readable_after_a_failure(void **state)
+{
+	rig_create(16 * MIB, GIB);
+	rig_put(0, 64 * KIB, NOISE(1));
+	rig.sim->dead = true;
+	assert_int_equal(odess_flush(rig.vol), -EIO);
+	rig.sim->dead = false;
+	rig_expect(0, 64 * KIB, NOISE(1));
+}
+
+static void a_failed_discard_below_is_harmless(void **state)
+{
+	rig_create(16 * MIB, GIB);
+	plan_fault(ODESS_IO_DISCARD, 1);
+	work_regardless();
+	assert_int_equal(fault.countdown, 0);
+	assert_int_equal(odess_mode(rig.vol), ODESS_MODE_READ_WRITE);
+	rig_expect(MIB, 384 * KIB, NOISE(11));
+}
+
+/* From the superblocks and the journal to table pages and frames. */
+static void any_one_failed_read_is_tried_again(void **state)
+{
+	const char *why;
+
+	rig_create(16 * MIB, GIB);
+	rig_put(0, 64 * KIB, NOISE(1));
+	rig_restart();
+	rig_put(MIB, 64 * KIB, SIMILAR(1));
+	assert_int_equal(odess_flush(rig.vol), 0);
+	for (u64 number = 1; number == 1 || !fault.countdown; number++) {
+		rig_close();
+		plan_fault(ODESS_IO_READ, number);
+		assert_int_equal(rig_try_open(&why), 0);
+		rig_expect(0, 64 * KIB, NOISE(1));
+		rig_expect(MIB, 64 * KIB, SIMILAR(1));
+		assert_int_equal(COUNTER(logical_bytes), 128 * KIB);
+		assert_int_equal(COUNTER(checksum_errors), 0);
+	}
+}
+
+static int fail_reads(void *context, const struct sim_request *request)
+{
+	return request->op == ODESS_IO_READ ? -EIO : 0;
+}
+
+static void a_spell_of_failed_reads_leaves_no_trace(void **state)
+{
+	u8 block[BLOCK];
+
+	rig_create(16 * MIB, GIB);
+	rig_put(0, 2 * MIB, NOISE(1));
+	for (u64 offset = 0; offset < 2 * MIB; offset += 128 * KIB)
+		assert_int_equal(odess_discard(rig.vol, offset + BLOCK, 128 * KIB - BLOCK), 0);
+	rig_restart();
+
+	rig.sim->intercept = fail_reads;
+	assert_int_equal(odess_pread(rig.vol, block, BLOCK, 0), -EIO);
+	rig_settle();
+	assert_true(COUNTER(read_errors) > 0);
+	rig.sim->intercept = NULL;
+
+	rig_expect(0, BLOCK, NOISE(1));
+	rig_compact(0);
+	rig_check();
+	assert_int_equal(COUNTER(damaged_segments), 0);
+	assert_in_range(COUNTER(reclaimable_bytes), 0, 768 * KIB);
+}
+
+static u64 allocations_left;
+
+static bool fail_allocation(size_t bytes)
+{
+	return !allocations_left--;
+}
+
+static void open_survives_each_failed_allocation(void **state)
+{
+	const char *why = NULL;
+	u64 number = 0, writes;
+	int r;
+
+	rig_create(16 * MIB, GIB);
+	rig_put(0, 64 * KIB, TEXT(1));
+	assert_int_equal(odess_flush(rig.vol), 0);
+	rig_close();
+	writes = rig.sim->requests[ODESS_IO_WRITE];
+
+	odess_overrides.fail_alloc = fail_allocation;
+	for (allocations_left = 0; (r = rig_try_open(&why)); allocations_left = ++number) {
+		assert_int_equal(r, -ENOMEM);
+		assert_non_null(strstr(why, "memory"));
+		assert_int_equal(atomic64_read(&odess_allocations.live), 0);
+	}
+	assert_true(number > 20);
+	assert_int_equal(rig.sim->requests[ODESS_IO_WRITE], writes);
+	rig_expect(0, 64 * KIB, TEXT(1));
+}
+
+static void memory_is_fixed_and_as_predicted(void **state)
+{
+	s64 calls, bytes;
+	const char *why;
+
+	rig_create(256 * MIB, GIB);
+	rig_put(0, MIB, TEXT(1));
+	assert_int_equal(odess_flush(rig.vol), 0);
+	rig_close();
+
+	bytes = atomic64_read(&odess_allocations.bytes);
+	assert_int_equal(rig_try_open(&why), 0);
+	bytes = atomic64_read(&odess_allocations.bytes) - bytes;
+	assert_int_equal(COUNTER(memory_bytes), odess_memory_needed(256 * MIB, &rig.options));
+	assert_in_range(bytes, COUNTER(memory_bytes) - MIB, COUNTER(memory_bytes) + MIB);
+
+	calls = atomic64_read(&odess_allocations.calls);
+	rig_start();
+	work_regardless();
+	rig_settle();
+	assert_int_equal(odess_stop(rig.vol), 0);
+	assert_int_equal(atomic64_read(&odess_allocations.calls), calls);
+}
+
+static void an_idle_volume_does_nothing(void **state)
+{
+	unsigned int wakes;
+	u64 before;
+
+	rig_create(16 * MIB, GIB);
+	for (u64 i = 0; i < 8; i++)
+		rig_put(i * 64 * KIB, 2 * MIB, NOISE(i));
+	rig_settle();
+
+	before = requests();
+	wakes = rig.wakes;
+	for (int hour = 0; hour < 24; hour++, rig.now_ms += 3600 * 1000)
+		assert_int_equal(odess_maintain(rig.vol), ODESS_IDLE);
+	assert_int_equal(odess_flush(rig.vol), 0);
+	assert_int_equal(requests(), before);
+	assert_int_equal(rig.wakes, wakes);
+
+	rig_put(0, BLOCK, NOISE(9));
+	assert_int_equal(rig.wakes, wakes + 1);
+}
+
+/* Reads put tidying off, but must not use up its patience. */
+static void cleaning_waits_for_a_pause(void **state)
+{
+	u64 cleaned;
+
+	rig_create(32 * MIB, GIB);
+	rig_put(0, 8 * MIB, NOISE(1));
+	for (u64 offset = 0; offset < 8 * MIB; offset += 128 * KIB)
+		assert_int_equal(odess_discard(rig.vol, offset + 48 * KIB, 80 * KIB), 0);
+	for (int second = 0; second < 600; second++) {
+		rig_expect(0, BLOCK, NOISE(1));
+		rig_wait(1000);
+	}
+	cleaned = COUNTER(cleaned_segments);
+	assert_in_range(cleaned, 0, 4);
+	rig_settle();
+	assert_true(COUNTER(cleaned_segments) >= cleaned + 24);
+}
+
+static void writes_become_durable_unasked(void **state)
+{
+	rig_create(16 * MIB, GIB);
+	for (u64 i = 0; i < 8; i++) {
+		rig_put(i * BLOCK, BLOCK, NOISE(i));
+		/* Later writes must not put it off. */
+		for (int tick = 0; tick < 50; tick++) {
+			rig_put(MIB, BLOCK, NOISE(100 * i + tick));
+			rig_wait(100);
+		}
+		rig_crash();
+		rig_expect(i * BLOCK, BLOCK, NOISE(i));
+	}
+}
+
+static void a_minute_of_writes_brings_no_storm_of_flushes(void **state)
+{
+	u64 flushes;
+
+	rig_create(256 * MIB, GIB);
+	flushes = rig.sim->requests[ODESS_IO_FLUSH];
+	for (u64 i = 0; i < 6000; i++) {
+		rig_put(i * 37 % 6000 * BLOCK, BLOCK, NOISE(i));
+		rig_wait(10);
+	}
+	assert_in_range(rig.sim->requests[ODESS_IO_FLUSH] - flushes, 12, 40);
+}
+
+static void a_write_and_flush_cost_one_flush_and_8k(void **state)
+{
+	rig_create(256 * MIB, GIB);
+	for (u64 i = 0; i < 1000; i++) {
+		u64 flushes = rig.sim->requests[ODESS_IO_FLUSH];
+		u64 bytes = rig.sim->bytes[ODESS_IO_WRITE];
+
+		rig_put(i * 61 % 1000 * BLOCK, BLOCK, NOISE(i));
+		assert_int_equal(odess_flush(rig.vol), 0);
+		assert_int_equal(odess_flush(rig.vol), 0);
+		assert_int_equal(rig.sim->requests[ODESS_IO_FLUSH] - flushes, 1);
+		assert_in_range(rig.sim->bytes[ODESS_IO_WRITE] - bytes, BLOCK, 2 * BLOCK);
+	}
+}
+
+/* An old volume's commits lie just where the new one's would. */
+static void a_new_format_replays_nothing_old(void **state)
+{
+	struct odess_info info;
+	const char *why;
+
+	rig_create(16 * MIB, GIB);
+	rig_put(0, MIB, NOISE(1));
+	assert_int_equal(odess_flush(rig.vol), 0);
+	odess_get_info(rig.vol, &info);
+	rig_close();
+	assert_int_equal(odess_format(rig.device, &info, &why), 0);
+	rig_crash();
+	rig_crash();
+	assert_int_equal(COUNTER(logical_bytes), 0);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(any_failed_write_fails_every_later_flush),
+		RIG_TEST(any_failed_flush_fails_every_later_flush),
+		RIG_TEST(acknowledged_writes_stay_readable_after_a_failure),
+		RIG_TEST(a_failed_discard_below_is_harmless),
+		RIG_TEST(any_one_failed_read_is_tried_again),
+		RIG_TEST(a_spell_of_failed_reads_leaves_no_trace),
+		RIG_TEST(open_survives_each_failed_allocation),
+		RIG_TEST(memory_is_fixed_and_as_predicted),
+		RIG_TEST(an_idle_volume_does_nothing),
+		RIG_TEST(cleaning_waits_for_a_pause),
+		RIG_TEST(writes_become_durable_unasked),
+		RIG_TEST(a_minute_of_writes_brings_no_storm_of_flushes),
+		RIG_TEST(a_write_and_flush_cost_one_flush_and_8k),
+		RIG_TEST(a_new_format_replays_nothing_old),
+	};
+
+	return cmocka_run_group_tests_name("faults", tests, NULL, NULL);
+}
