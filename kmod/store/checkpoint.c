@@ -10,6 +10,8 @@
 #include "store/volume.h"
 
 #define CHECKPOINT_WORK (96U << 20)
+/* An interior page this long has about four children or more. */
+#define HUB_BYTES 128U
 
 static_assert(2 * CHECKPOINT_WORK / ODESS_CHUNK_WORK < ODESS_CRASH_ID_GAP / 2);
 static_assert(2 * CHECKPOINT_WORK / ODESS_MIN_SEGMENT_BYTES < ODESS_TALLY_SIZE / 2);
@@ -105,6 +107,15 @@ static int append_spare(struct odess_worker *w, u64 *totals)
 	return append_item(w, totals, ODESS_HEAD_MIRROR, &address);
 }
 
+/*
+ * Moving a small page rewrites its ancestors, which may be fifty times its size and die with the
+ * next such move. If they shared its segments, cleaning those would never make them denser.
+ */
+static enum odess_head_id head_for(struct odess_page_id id, u32 bytes)
+{
+	return id.level && bytes >= HUB_BYTES ? ODESS_HEAD_HUBS : ODESS_HEAD_PAGES;
+}
+
 /* Appends the page in w->block. @pointer stays zeros if the page is. */
 static int append_page(struct odess_worker *w, u64 *totals, struct odess_page_id id,
 		       struct odess_disk_pointer *pointer)
@@ -124,7 +135,7 @@ static int append_page(struct odess_worker *w, u64 *totals, struct odess_page_id
 	pointer->checksum = ((struct odess_disk_item *)w->page_buffer)->checksum;
 	for (copy = 0; copy < odess_page_copies(id); copy++) {
 		u64 address;
-		int r = append_item(w, totals, ODESS_HEAD_PAGES + copy, &address);
+		int r = append_item(w, totals, head_for(id, bytes) + copy, &address);
 
 		if (r)
 			return r;
@@ -184,8 +195,8 @@ static int write_pages(struct odess_worker *w, u64 *totals)
 
 	odess_unlock(&vol->lock);
 	r = r ?: append_spare(w, totals);
-	r = r ?: odess_head_sync(vol, &vol->heads[ODESS_HEAD_PAGES]);
-	r = r ?: odess_head_sync(vol, &vol->heads[ODESS_HEAD_MIRROR]);
+	for (i = ODESS_HEAD_PAGES; !r && i <= ODESS_HEAD_HUB_MIRROR; i++)
+		r = odess_head_sync(vol, &vol->heads[i]);
 	odess_lock(&vol->lock);
 	return r;
 }

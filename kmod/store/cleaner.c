@@ -132,6 +132,12 @@ static bool has_room_to_copy(struct odess_volume *vol, const struct odess_victim
 	return odess_room(vol, ODESS_FOR_CLEANER) >= victim->live_bytes;
 }
 
+static void begin_round(struct odess_worker *w)
+{
+	odess_ledger_settle(w);
+	w->vol->cleaner.min_room = odess_room(w->vol, ODESS_FOR_CLEANER) / 4 * 3;
+}
+
 u32 odess_clean(struct odess_worker *w, const struct odess_goal *goal)
 {
 	struct odess_volume *vol = w->vol;
@@ -139,7 +145,7 @@ u32 odess_clean(struct odess_worker *w, const struct odess_goal *goal)
 	u64 moved = 0;
 	u32 count;
 
-	odess_ledger_settle(w);
+	begin_round(w);
 	choose_victims(w, goal->max_live);
 	for (count = 0; count < cleaner->nr_victims; count++) {
 		struct odess_victim *victim = &cleaner->victims[count];
@@ -194,7 +200,7 @@ u32 odess_clean_from(struct odess_worker *w, const struct odess_goal *goal, u64 
 	u32 count = 0;
 	u64 read = 0;
 
-	odess_ledger_settle(w);
+	begin_round(w);
 	while (count < ODESS_MAX_VICTIMS && read < goal->budget) {
 		struct odess_victim *victim = &vol->cleaner.victims[count];
 

@@ -52,6 +52,8 @@ struct odess_cleaner {
 	u8 *segment;
 	struct odess_victim victims[ODESS_MAX_VICTIMS];
 	u32 nr_victims;
+	/* Moving pages must leave this much room, or no later round could collect their litter. */
+	s64 min_room;
 	/* Where the search for victims goes on. */
 	u64 leaf;
 	struct odess_move *moves;

@@ -211,12 +211,15 @@ static int evacuate_frame(struct odess_worker *w, void *item, u64 address,
 static int evacuate_page(struct odess_worker *w, const void *item, u64 address,
 			 struct odess_victim *victim)
 {
+	struct odess_volume *vol = w->vol;
 	struct odess_disk_pointer pointer;
 	struct odess_page_id id;
 	int r = make_room(w);
 
 	if (r || odess_page_identify(item, &id))
 		return r;
+	if (!vol->tables.nr_dirty && odess_room(vol, ODESS_FOR_CLEANER) < vol->cleaner.min_room)
+		return -ENOSPC;
 	r = odess_table_pointer(w, id, &pointer);
 	if (!r && (le64_to_cpu(pointer.address[0]) == address ||
 		   le64_to_cpu(pointer.address[1]) == address)) {

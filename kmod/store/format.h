@@ -209,6 +209,9 @@ enum odess_total {
 enum odess_head_id {
 	ODESS_HEAD_PAGES,
 	ODESS_HEAD_MIRROR,
+	/* The same pair for interior pages with many children. */
+	ODESS_HEAD_HUBS,
+	ODESS_HEAD_HUB_MIRROR,
 	ODESS_HEAD_CLEANER,
 	ODESS_NR_HEADS
 };
@@ -246,7 +249,7 @@ struct odess_disk_super {
 	__le64 totals[32];
 	__le64 options_given;
 	__le64 options[32];
-	u8 padding[3200];
+	u8 padding[3184];
 
 	struct odess_disk_posting postings[];
 } __packed;
@@ -265,7 +268,7 @@ static_assert(sizeof(struct odess_disk_pointer) == 40);
 static_assert(sizeof(struct odess_disk_chunk) == 48);
 static_assert(sizeof(struct odess_disk_segment) == 8);
 static_assert(offsetof(struct odess_disk_super, generation) == 144);
-static_assert(offsetof(struct odess_disk_super, roots) == 216);
+static_assert(offsetof(struct odess_disk_super, roots) == 232);
 static_assert(sizeof(struct odess_disk_super) == ODESS_BLOCK_SIZE);
 static_assert(ODESS_NR_TOTALS <= 32 && ODESS_NR_OPTIONS <= 32);
 

@@ -27,7 +27,7 @@ struct part {
 	{                                                   \
 		offsetof(struct odess_worker, member), size \
 	}
-#define MAX_VOLUME_PARTS 24
+#define MAX_VOLUME_PARTS (21 + ODESS_NR_HEADS)
 
 static const struct part worker_parts[] = {
 	WORKER_PART(data, ODESS_BATCH_BYTES),
