@@ -152,6 +152,7 @@ int odess_map_next(struct odess_worker *w, u64 *block, u64 end, bool data_only, 
 		.table = ODESS_TABLE_MAP,
 		.end = DIV_ROUND_UP(end, ODESS_MAP_PER_PAGE),
 		.max_rank = data_only ? ODESS_RANK_FIRST : ODESS_RANK_LAST,
+		.into_lost = !data_only,
 	};
 
 	while (*block < end) {

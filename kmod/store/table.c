@@ -420,11 +420,16 @@ int odess_table_pointer(struct odess_worker *w, struct odess_page_id id,
 	return 0;
 }
 
+static bool is_changed(const struct odess_page *page)
+{
+	return page && (page->dirty || page->frozen);
+}
+
 /* A pointer describes its page as of the last checkpoint, so a changed page may hold anything. */
 static bool may_match(const struct odess_search *search, const struct odess_page *page,
 		      const struct odess_disk_pointer *pointer)
 {
-	if (page && (page->dirty || page->frozen))
+	if (is_changed(page))
 		return true;
 	if (search->vacancy)
 		return !pointer->full;
@@ -450,6 +455,8 @@ static int search_from_top(struct odess_worker *w, struct odess_search *search)
 				return -EAGAIN;
 			continue;
 		}
+		if (odess_pointer_is_lost(pointer) && !search->into_lost && !is_changed(page))
+			return -EUCLEAN;
 		if (!level || (!page && !pointer->bytes))
 			return 0;
 		if (!page)

@@ -75,6 +75,8 @@ struct odess_search {
 	/* Either an unused entry, or one ranked no higher than this. */
 	bool vacancy;
 	u8 max_rank;
+	/* Otherwise a lost pointer is an error, which passes over all below it in one step. */
+	bool into_lost;
 	/* After an error: the first leaf past the page that could not be read. */
 	u64 resume;
 };
