@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "specimen.h"
+#include "store/volume.h"
 
 const struct odess_options specimen_options = {
 	.given = BIT(ODESS_OPT_INDEX_SIZE) | BIT(ODESS_OPT_CACHE_SIZE),
@@ -24,6 +25,14 @@ static u64 stopped_clock(void)
 	return 1;
 }
 
+void seed_engine(u64 seed)
+{
+	engine_seed = seed;
+	odess_overrides.random = engine_random;
+	odess_overrides.now_ms = stopped_clock;
+	odess_overrides.cpu_count = 1;
+}
+
 u64 slot_offset(unsigned int slot)
 {
 	static const u64 starts[SPECIMEN_RUNS] = {
@@ -35,7 +44,7 @@ u64 slot_offset(unsigned int slot)
 	return starts[slot / SPECIMEN_RUN_SLOTS] + slot % SPECIMEN_RUN_SLOTS * ODESS_BLOCK_SIZE;
 }
 
-static void allocate(struct specimen *specimen, u64 seed)
+void specimen_allocate(struct specimen *specimen, u64 seed)
 {
 	*specimen = (struct specimen){
 		.sim = sim_device_create(SPECIMEN_DEVICE_BYTES, 2 * SPECIMEN_DEVICE_BYTES, 512,
@@ -49,7 +58,7 @@ void specimen_copy(struct specimen *to, const struct specimen *from)
 {
 	static const u8 zeros[ODESS_BLOCK_SIZE];
 
-	allocate(to, from->seed);
+	specimen_allocate(to, from->seed);
 	memcpy(to->content, from->content, SPECIMEN_SLOTS * ODESS_BLOCK_SIZE);
 	/* Most of it was never written, and costs nothing as long as that stays so. */
 	for (u64 at = 0; at < SPECIMEN_DEVICE_BYTES; at += sizeof(zeros)) {
@@ -97,11 +106,8 @@ void specimen_format(struct specimen *specimen, u64 seed)
 	};
 	const char *why;
 
-	engine_seed = seed;
-	odess_overrides.random = engine_random;
-	odess_overrides.now_ms = stopped_clock;
-	odess_overrides.cpu_count = 1;
-	allocate(specimen, seed);
+	seed_engine(seed);
+	specimen_allocate(specimen, seed);
 	fill_random(&specimen->seed, info.uuid, sizeof(info.uuid));
 	require(!odess_format(&specimen->sim->device, &info, &why));
 	require(!specimen_start(specimen));
@@ -176,6 +182,8 @@ void specimen_make(struct specimen *specimen, u64 seed, bool crashed)
 	write_medley(specimen, run, SPECIMEN_SLOTS);
 	write_medley(specimen, 2 * run, 4 * run);
 	require(!specimen_compact(specimen));
+	require(atomic64_read(&specimen->vol->events[ODESS_COUNTER_cleaner_moved_bytes]));
+	require(atomic64_read(&specimen->vol->events[ODESS_COUNTER_cleaned_segments]));
 	require(!specimen_discard(specimen, 8, 8));
 	require(!odess_stop(specimen->vol));
 

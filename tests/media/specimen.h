@@ -32,7 +32,12 @@ extern const struct odess_options specimen_options;
 
 u64 slot_offset(unsigned int slot);
 
-/* Formatted and started. From now on the engine's random numbers and clock are repeatable. */
+/* Makes the engine's random numbers repeatable, and stops its clock. */
+void seed_engine(u64 seed);
+
+/* With nothing on its device. */
+void specimen_allocate(struct specimen *specimen, u64 seed);
+/* Formatted and started, with the engine seeded. */
 void specimen_format(struct specimen *specimen, u64 seed);
 /* Closed. A crashed one has commits to replay, and a last one that vouches for all the others. */
 void specimen_make(struct specimen *specimen, u64 seed, bool crashed);
