@@ -32,8 +32,8 @@ qemu-img create -q -f qcow2 -F raw -b "$SYSTEM/root.img" "$RUN/root.qcow2"
 # attach SERIAL DRIVE-OPTIONS [DEVICE-OPTIONS]: the guest gets /dev/disk/by-id/virtio-SERIAL.
 attach()
 {
-	DEVICES+=(-drive "if=none,id=$1,format=raw,$2"
-		-device "virtio-blk-pci,drive=$1,serial=$1${3:+,$3}")
+	DEVICES+=(-drive "if=none,id=disk-$1,format=raw,$2"
+		-device "virtio-blk-pci,drive=disk-$1,serial=$1${3:+,$3}")
 }
 
 # add_disk SERIAL SIZE [DEVICE-OPTIONS]: an empty one, in the file $RUN/SERIAL.
@@ -72,7 +72,7 @@ boot()
 
 	shift
 	mkdir -p "$RUN/$name.run"
-	printf '#!/bin/bash\nexec ./%s.sh %s\n' "$name" "${*@Q}" >"$RUN/$name.run/run"
+	printf '#!/bin/bash\nexec env --default-signal ./%s.sh %s\n' "$name" "${*@Q}" >"$RUN/$name.run/run"
 	chmod +x "$RUN/$name.run/run"
 	tar -c -f "$RUN/$name.tar" --owner=0 --group=0 -C "$PAYLOAD" . -C "$RUN/$name.run" run
 	start_machine "$name" | sed -u 's/\r$//' | tee "$RUN/$name.out" ||

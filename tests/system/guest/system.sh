@@ -96,7 +96,12 @@ end_nbd()
 {
 	[[ -e /sys/block/nbd0/pid ]] || return 0
 	nbd-client -disconnect /dev/nbd0
-	eventually test ! -e "$WORK/nbd.pid"
+	eventually nbd_server_has_ended
+}
+
+nbd_server_has_ended()
+{
+	[[ ! -d /proc/$(<"$WORK/nbd.pid") ]]
 }
 
 # send_signal DISK WORD: machines that share a disk talk through a block beyond its filesystem.

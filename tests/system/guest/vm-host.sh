@@ -51,7 +51,7 @@ test_space_comes_back_when_the_vm_trims()
 	holds "$full" '>=' $((before + 64 * MiB))
 	send_signal /dev/guests/web measured
 	wait $relay
-	eventually test ! -e nbd.pid
+	eventually nbd_server_has_ended
 	eventually uses_less_than $((full - 60 * MiB))
 	note "MiB used: $((before / MiB)), written $((full / MiB)), trimmed $(($(value used_bytes) / MiB))"
 }
