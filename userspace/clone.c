@@ -51,25 +51,58 @@ static void check_ranges(const struct copy *copy)
 		die_of_usage("the source and the destination overlap");
 }
 
+/* Sets @gap to how many of @bytes at @offset read as zeros before any data. */
+static int measure_gap(const struct copy *copy, u64 offset, u64 bytes, u64 *gap)
+{
+	struct string reply, message = string_of("find_data %llu %llu", offset, bytes);
+	int error = mapper_message(copy->volume.name, message.text, &reply);
+	char *length;
+
+	if (error)
+		return error;
+	*gap = strtoull(reply.text, &length, 10) - offset;
+	if (!strtoull(length, NULL, 10))
+		*gap = bytes;
+	return 0;
+}
+
 static void refuse_data(const struct copy *copy)
 {
 	const struct active *volume = &copy->volume;
-	struct string reply;
-	char *length;
-	u64 offset;
+	u64 gap;
 
 	if (dm_device_has_mounted_fs(major(volume->device), minor(volume->device)))
 		die(STATUS_REFUSED,
 		    "%s is mounted, and its filesystem would not know of the copy\nUnmount it, or add --force.",
 		    volume->name);
-	if (mapper_message(volume->name,
-			   string_of("find_data %llu %llu", copy->to, copy->bytes).text, &reply))
+	if (measure_gap(copy, copy->to, copy->bytes, &gap))
 		die_of_mapper("examine the destination in", volume->name);
-	offset = strtoull(reply.text, &length, 10);
-	if (strtoull(length, NULL, 10))
+	if (gap < copy->bytes)
 		die(STATUS_REFUSED,
 		    "the destination holds data, from byte %llu of %s\nTo overwrite it, add --force.",
-		    offset, volume->name);
+		    copy->to + gap, volume->name);
+}
+
+/* A message copies a bounded length, so what is empty on both sides is passed over here. */
+static int copy_step(const struct copy *copy, u64 *done)
+{
+	u64 from = copy->from + *done, to = copy->to + *done, left = copy->bytes - *done, gap;
+	struct string reply;
+	int error = measure_gap(copy, from, left, &gap);
+
+	if (!error && gap)
+		error = measure_gap(copy, to, gap, &gap);
+	if (error)
+		return error;
+	if (gap) {
+		*done += gap;
+		return 0;
+	}
+	error = mapper_message(copy->volume.name,
+			       string_of("clone %llu %llu %llu", from, to, left).text, &reply);
+	if (!error)
+		*done += strtoull(reply.text, NULL, 10);
+	return error;
 }
 
 /* Returns the bytes copied. If that is not all, @complaint says why. */
@@ -79,15 +112,11 @@ static u64 copy_range(const struct copy *copy, struct string *complaint)
 
 	progress_start("Cloning");
 	while (done < copy->bytes && !interrupted()) {
-		struct string reply, message = string_of("clone %llu %llu %llu", copy->from + done,
-							 copy->to + done, copy->bytes - done);
-
-		if (mapper_message(copy->volume.name, message.text, &reply)) {
+		if (copy_step(copy, &done)) {
 			*complaint = mapper_complaint("clone in", copy->volume.name);
 			break;
 		}
-		done += strtoull(reply.text, NULL, 10);
-		progress_show_bytes(done, copy->bytes);
+		progress_show(done, copy->bytes);
 	}
 	progress_erase();
 	return done;

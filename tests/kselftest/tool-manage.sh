@@ -77,6 +77,18 @@ test_clone_is_coherent_with_the_page_caches()
 	cmp -n "$MiB" "$DEV-above" /dev/zero
 }
 
+test_clone_takes_no_time_for_what_is_empty()
+{
+	new_disk
+	format_disk $((1024 * TiB))
+	start_volume
+	put random 1 $((300 * TiB)) "$MiB"
+	put random 2 $((600 * TiB)) "$MiB"
+	timeout 30 odess clone --force "$NAME" 0 512T 512T
+	expect random 1 $((812 * TiB)) "$MiB"
+	expect zero 0 $((600 * TiB)) "$MiB"
+}
+
 test_compact_releases_and_recompresses()
 {
 	local before
