@@ -14,6 +14,13 @@ $(B)/fuzz/fuzzer: extra-libs = -fsanitize=fuzzer -Wl,--wrap=odess_alloc,--wrap=o
 $(B)/fuzz/fuzzer: $(B)/fuzz/tests/fuzz/fuzzer.o $(B)/fuzz/tests/sim/recycle.o $(call fuzz-parts,fuzz)
 	$(call link,fuzz)
 
+# Tracing the comparisons of these long loops would take half the time, and teach nothing.
+untraced = -fno-sanitize-coverage=trace-cmp
+$(B)/fuzz/userspace/fsck/%.o: extra-cflags = $(untraced)
+$(B)/fuzz/tests/%.o: extra-cflags = $(untraced)
+$(patsubst %,$(B)/fuzz/kmod/%.o,store/item store/page store/table reduce/index): \
+	extra-cflags = $(untraced)
+
 $(B)/asan/tests/fuzz/seeds: %: %.o $(call fuzz-parts,asan)
 	$(call link,asan)
 
