@@ -50,6 +50,10 @@ u8 *subject_change(struct subject *subject, u64 address);
 /* Opens the volume unless it is open, uses it, and closes it. */
 void subject_use(struct subject *subject, u8 uses);
 
+/* libFuzzer calls these. */
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const u8 *data, size_t bytes);
+
 /* Emits the bytes after each of a few choices of use. */
 void emit_with_uses(seed_fn emit, u8 selector, const void *data, size_t bytes);
 

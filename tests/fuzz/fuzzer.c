@@ -2,9 +2,6 @@
 /* libFuzzer's way in. FUZZ_TARGET names the target; the seeds go to the folder FUZZ_SEEDS. */
 #include "fuzz.h"
 
-int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const u8 *data, size_t bytes);
-
 static const struct fuzz_target *target;
 
 static void save_seed(const u8 *data, size_t bytes)

@@ -57,8 +57,8 @@ void count_references(struct census *census)
 }
 
 /* Calls @fn for each lost pointer that no page in memory has taken the place of. */
-static void for_each_lost_span(struct census *census,
-			       void (*fn)(struct census *census, u64 first, u64 count))
+static void visit_lost_spans(struct census *census,
+			     void (*fn)(struct census *census, u64 first, u64 count))
 {
 	struct sparse *levels = census->pages[ODESS_TABLE_MAP];
 
@@ -88,7 +88,7 @@ void count_content(struct census *census)
 
 	sparse_for_each(entry, at, leaves_of(census, ODESS_TABLE_MAP))
 		odess_total_block(census->totals, le64_to_cpu(*entry), 1);
-	for_each_lost_span(census, count_lost);
+	visit_lost_spans(census, count_lost);
 
 	sparse_for_each(chunk, at, leaves_of(census, ODESS_TABLE_CHUNKS)) {
 		struct odess_refs refs;
@@ -136,6 +136,6 @@ void list_unreadable(struct census *census)
 		    !is_usable(census, id))
 			note_unreadable(census, at.n, 1);
 	}
-	for_each_lost_span(census, note_unreadable);
+	visit_lost_spans(census, note_unreadable);
 	end_run(census);
 }
