@@ -22,11 +22,20 @@ void *odess_alloc(size_t bytes)
 {
 	/* Failing to start a volume is better than killing a process for it. */
 	gfp_t gfp = GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN;
+	size_t done;
+	u8 *memory;
+
+	if (bytes <= PAGE_SIZE)
+		return kzalloc(bytes, gfp);
 
 	/* kvzalloc() would round up to a power of two, and stops at 2 GiB. */
-	if (bytes > PAGE_SIZE)
-		return vmalloc_huge(bytes, gfp | __GFP_ZERO);
-	return kzalloc(bytes, gfp);
+	memory = vmalloc_huge(bytes, gfp);
+	/* Through the new mapping, which spares I/O its faults where mappings are lazy (UML). */
+	for (done = 0; memory && done < bytes; done += SZ_1M) {
+		memset(memory + done, 0, min_t(size_t, bytes - done, SZ_1M));
+		cond_resched();
+	}
+	return memory;
 }
 
 void odess_free(void *memory)

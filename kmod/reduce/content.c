@@ -21,14 +21,35 @@ bool odess_is_zero(const void *data, size_t bytes)
 	return true;
 }
 
-bool odess_looks_random(const void *data, size_t bytes)
+bool odess_is_equal(const void *a, const void *b, size_t bytes)
+{
+	const u64 *x = a, *y = b, *end = x + bytes / sizeof(*x);
+
+	for (; x < end; x += WORDS_PER_LINE, y += WORDS_PER_LINE)
+		if ((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]) | (x[4] ^ y[4]) |
+		    (x[5] ^ y[5]) | (x[6] ^ y[6]) | (x[7] ^ y[7]))
+			return false;
+	return true;
+}
+
+/* Two equal words, as a single one of zeros is common in all kinds of data. */
+static bool is_run(const u8 *probe)
+{
+	const u64 *word = (const u64 *)probe;
+
+	return word[0] == (word[0] << 8 | word[0] >> 56) && word[0] == word[1];
+}
+
+enum odess_texture odess_texture_of(const void *data, size_t bytes)
 {
 	const u8 *probe = data;
 	/* A count cannot wrap: 37 equal bytes are enough to end the loop. */
 	u8 seen[256] = {};
-	unsigned int pairs = 0;
+	unsigned int pairs = 0, noisy = 0;
 
 	for (int i = 0; i < PROBES; i++, probe += bytes / PROBES) {
+		if (bytes / PROBES >= 2 * sizeof(u64) && is_run(probe))
+			continue;
 		pairs += seen[probe[0]]++;
 		pairs += seen[probe[1]]++;
 		pairs += seen[probe[2]]++;
@@ -37,10 +58,16 @@ bool odess_looks_random(const void *data, size_t bytes)
 		pairs += seen[probe[5]]++;
 		pairs += seen[probe[6]]++;
 		pairs += seen[probe[7]]++;
+		noisy++;
 		if (pairs > RANDOM_PAIRS)
-			return false;
+			return ODESS_TEXTURE_ORDINARY;
 	}
-	return true;
+	if (noisy == PROBES)
+		return ODESS_TEXTURE_NOISE;
+	/* Pairs grow with the square of the bytes, and their spread with the bytes. */
+	if (noisy < PROBES / 8 || pairs > noisy * noisy / 6 + 2 * noisy)
+		return ODESS_TEXTURE_ORDINARY;
+	return ODESS_TEXTURE_PADDED_NOISE;
 }
 
 size_t odess_delta_budget(const void *data, size_t bytes)

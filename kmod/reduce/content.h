@@ -5,11 +5,26 @@
 
 #include "platform.h"
 
-/* In all three, @bytes is a multiple of 512 and @data is aligned to 8. */
+/* Throughout, @bytes is a multiple of 512 and data is aligned to 8. */
 bool odess_is_zero(const void *data, size_t bytes);
 
-/* True if compressing @data is very unlikely to pay. */
-bool odess_looks_random(const void *data, size_t bytes);
+/* Several times as fast as the kernel's memcmp(), which has to find the first difference. */
+bool odess_is_equal(const void *a, const void *b, size_t bytes);
+
+enum odess_texture {
+	ODESS_TEXTURE_ORDINARY,
+	/* Noise and runs of one byte, like the padded end of an archive: entropy coding is wasted. */
+	ODESS_TEXTURE_PADDED_NOISE,
+	/* Compressing it is very unlikely to pay. */
+	ODESS_TEXTURE_NOISE,
+};
+
+enum odess_texture odess_texture_of(const void *data, size_t bytes);
+
+static inline bool odess_looks_random(const void *data, size_t bytes)
+{
+	return odess_texture_of(data, bytes) == ODESS_TEXTURE_NOISE;
+}
 
 /* The longest delta that is likely to be stored in less than @data on its own. */
 size_t odess_delta_budget(const void *data, size_t bytes);

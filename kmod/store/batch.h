@@ -88,6 +88,7 @@ struct odess_batch {
 	bool detect_zero;
 	bool dedup;
 	bool delta;
+	bool second_bases;
 	u8 codec;
 	bool vital;
 	/* Avoids all that would keep a pinned base alive. */

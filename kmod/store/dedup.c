@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "reduce/content.h"
 #include "store/volume.h"
 
 /* Leaves in each fresh slot's id the chunk that the index names for it, or 0. */
@@ -126,7 +127,7 @@ void odess_find_duplicates(struct odess_worker *w)
 			const u8 *stored;
 
 			if (odess_fetch_block(w, &batch->recipes[i], &stored) ||
-			    memcmp(stored, odess_slot_data(w, i), ODESS_BLOCK_SIZE))
+			    !odess_is_equal(stored, odess_slot_data(w, i), ODESS_BLOCK_SIZE))
 				continue;
 			batch->slots[i].record.id = batch->recipes[i].record.id;
 			batch->fresh &= ~BIT_ULL(i);

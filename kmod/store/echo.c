@@ -29,19 +29,19 @@ static s64 distance_of(struct odess_volume *vol, u64 block, u64 id)
 	return chunk && chunk->address ? le64_to_cpu(chunk->home) - block : 0;
 }
 
+/* Stays within one leaf of the map. */
 static s64 distance_beside(struct odess_volume *vol, u64 block, int direction)
 {
-	unsigned int step;
+	const __le64 *entry = odess_table_peek(vol, ODESS_TABLE_MAP, block);
+	u32 before = block % ODESS_MAP_PER_PAGE;
+	u32 steps = min(REACH, direction < 0 ? before : ODESS_MAP_PER_PAGE - 1 - before);
 
-	for (step = 0; step < REACH; step++, block += direction) {
-		const __le64 *entry = odess_table_peek(vol, ODESS_TABLE_MAP, block);
-
-		if (!entry)
-			break;
-		if (odess_is_chunk(le64_to_cpu(*entry)))
-			return distance_of(vol, block, le64_to_cpu(*entry));
-	}
-	return 0;
+	if (!entry)
+		return 0;
+	for (; !odess_is_chunk(le64_to_cpu(*entry)); entry += direction, block += direction)
+		if (!steps--)
+			return 0;
+	return distance_of(vol, block, le64_to_cpu(*entry));
 }
 
 unsigned int odess_neighbour_distances(struct odess_worker *w, s64 distances[ODESS_MAX_ECHOES])

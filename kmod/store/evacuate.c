@@ -114,19 +114,14 @@ static int repack(struct odess_worker *w, u64 live, u8 codec)
 {
 	const struct odess_frame *frame = &w->frame;
 	const u8 *data = w->content;
-	struct odess_coder *coder;
 	unsigned int i;
 	int r;
 
 	odess_unlock(&w->vol->lock);
-	coder = odess_coder_get(w->vol);
-	r = odess_frame_decode(frame, coder->codec, w->content);
-	odess_coder_put(coder);
+	r = odess_decode_frame(w, w->content);
 	odess_lock(&w->vol->lock);
-	if (r) {
-		odess_damage(w->vol);
+	if (r)
 		return 0;
-	}
 
 	for (i = 0; !r && i < frame->nr_records; data += frame->records[i++].size)
 		if (live & BIT_ULL(i))

@@ -77,9 +77,18 @@ static struct odess_want *add_want(struct odess_fetch *fetch, const struct odess
 	return want;
 }
 
-void odess_fetch_want(struct odess_worker *w, const struct odess_place *place)
+void odess_fetch_want_base(struct odess_worker *w, const struct odess_place *place)
 {
-	add_want(&w->fetch, place);
+	add_want(&w->fetch, place)->keep = true;
+}
+
+static void want_record(struct odess_fetch *fetch, const struct odess_recipe *recipe)
+{
+	struct odess_want *want = add_want(fetch, &recipe->record);
+
+	/* Only one frame is held, and a delta's bases take its place. */
+	want->keep |= recipe->nr_bases || want + 1 != fetch->wants + fetch->nr_wants;
+	want->uses++;
 }
 
 int odess_fetch_resolve(struct odess_worker *w, u64 id, struct odess_recipe *recipe)
@@ -95,12 +104,12 @@ int odess_fetch_resolve(struct odess_worker *w, u64 id, struct odess_recipe *rec
 		if (r)
 			return r;
 		recipe->bases[b] = odess_place_of(le64_to_cpu(chunk.bases[b]), &base);
-		odess_fetch_want(w, &recipe->bases[b]);
+		odess_fetch_want_base(w, &recipe->bases[b]);
 	}
 	recipe->record = odess_place_of(id, &chunk);
-	odess_fetch_want(w, &recipe->record);
 	recipe->fingerprint = le64_to_cpu(chunk.fingerprint);
 	recipe->nr_bases = chunk.nr_bases;
+	want_record(&w->fetch, recipe);
 	return 0;
 }
 
@@ -207,10 +216,9 @@ static void stage_frames(struct odess_worker *w, struct odess_want *needed)
 		deliver(fetch, &fetch->wants[i]);
 }
 
-static int read_frame(struct odess_worker *w, const struct odess_place *place, const u8 **item)
+static int read_frame(struct odess_worker *w, struct odess_want *want, const u8 **item)
 {
 	struct odess_fetch *fetch = &w->fetch;
-	struct odess_want *want = add_want(fetch, place);
 	unsigned int i;
 
 	if (!want->staged)
@@ -218,21 +226,29 @@ static int read_frame(struct odess_worker *w, const struct odess_place *place, c
 	want->served = true;
 	*item = want->staged;
 	if (*item)
-		return odess_item_is_valid(*item, place->bytes, place->address, w->vol->salt) ?
+		return odess_item_is_valid(*item, want->bytes, want->address, w->vol->salt) ?
 			       0 :
 			       odess_damage(w->vol);
 
 	/* The error may have been a neighbour's, or a passing one. */
 	for (i = 0; i < fetch->nr_wants; i++)
 		fetch->wants[i].staged = NULL;
-	return odess_read_item(w->vol, place->address, place->bytes, w->stage, item);
+	return odess_read_item(w->vol, want->address, want->bytes, w->stage, item);
 }
 
-static int decode_frame(struct odess_worker *w, u64 address)
+int odess_decode_frame(struct odess_worker *w, u8 *content)
+{
+	struct odess_coder *coder = odess_coder_get(w->vol);
+	int r = odess_frame_decode(&w->frame, coder->codec, content);
+
+	odess_coder_put(coder);
+	return r ? odess_damage(w->vol) : 0;
+}
+
+static int decode_into_cache(struct odess_worker *w, u64 address)
 {
 	struct odess_frame_cache *cache = &w->vol->frames;
 	struct odess_cached_frame *frame;
-	struct odess_coder *coder;
 	int r;
 
 	odess_lock(&cache->lock);
@@ -240,11 +256,9 @@ static int decode_frame(struct odess_worker *w, u64 address)
 	odess_unlock(&cache->lock);
 	w->fetch.cached = frame;
 
-	coder = odess_coder_get(w->vol);
-	r = odess_frame_decode(&w->frame, coder->codec, frame->buffer);
-	odess_coder_put(coder);
+	r = odess_decode_frame(w, frame->buffer);
 	if (r)
-		return odess_damage(w->vol);
+		return r;
 	odess_decoded_fill(&frame->decoded, address, &w->frame, frame->buffer);
 
 	odess_lock(&cache->lock);
@@ -258,7 +272,8 @@ static int hold_frame(struct odess_worker *w, const struct odess_place *place)
 {
 	struct odess_frame_cache *cache = &w->vol->frames;
 	struct odess_fetch *fetch = &w->fetch;
-	const u8 *item;
+	struct odess_want *want;
+	const u8 *item, *content = w->content;
 	int r;
 
 	odess_lock(&cache->lock);
@@ -272,16 +287,23 @@ static int hold_frame(struct odess_worker *w, const struct odess_place *place)
 	}
 
 	odess_count(w->vol, frame_cache_misses, 1);
-	r = read_frame(w, place, &item);
+	want = add_want(fetch, place);
+	r = read_frame(w, want, &item);
 	if (r)
 		return r;
 	if (odess_frame_parse(&w->frame, item))
 		return odess_damage(w->vol);
-	if (w->frame.codec != ODESS_CODEC_NONE)
-		return decode_frame(w, place->address);
-
-	/* It is usable where it lies, and would only push others out of the cache. */
-	odess_decoded_fill(&fetch->plain, place->address, &w->frame, w->frame.payload);
+	if (w->frame.codec == ODESS_CODEC_NONE) {
+		content = w->frame.payload;
+	} else if (want->keep || want->uses < w->frame.nr_records) {
+		return decode_into_cache(w, place->address);
+	} else {
+		/* It is about to be used up, and would only push others out of the cache. */
+		r = odess_decode_frame(w, w->content);
+		if (r)
+			return r;
+	}
+	odess_decoded_fill(&fetch->plain, place->address, &w->frame, content);
 	fetch->held = &fetch->plain;
 	return 0;
 }

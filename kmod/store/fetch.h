@@ -47,6 +47,9 @@ struct odess_want {
 	/* The extent that brings it, counted from 1, during a round of reads. */
 	u8 extent;
 	bool served;
+	/* How many of its records are wanted, and whether the frame may be wanted again later. */
+	u8 uses;
+	bool keep;
 };
 
 /* One read, of frames that lie close together. */
@@ -83,14 +86,16 @@ void odess_fetch_begin(struct odess_worker *w);
 void odess_fetch_end(struct odess_worker *w);
 /* May return -EAGAIN, as table.h; -ENOENT if there is no such chunk. */
 int odess_fetch_resolve(struct odess_worker *w, u64 id, struct odess_recipe *recipe);
-/* Announces the frame of a chunk that was looked up during this fetch. */
-void odess_fetch_want(struct odess_worker *w, const struct odess_place *place);
+/* Announces the frame of a base that was looked up during this fetch. */
+void odess_fetch_want_base(struct odess_worker *w, const struct odess_place *place);
 /* For the holder of the role: waits for the fetches that have begun. */
 void odess_readers_drain(struct odess_volume *vol);
 
 /* Without the lock. @block is valid until the next call, and not compared with a fingerprint. */
 int odess_fetch_whole(struct odess_worker *w, const struct odess_place *place, const u8 **block);
 int odess_fetch_block(struct odess_worker *w, const struct odess_recipe *recipe, const u8 **block);
+/* Decodes the frame that was parsed into the worker's own, and counts a failure. */
+int odess_decode_frame(struct odess_worker *w, u8 *content);
 /* Lets go of the frame last used; due before odess_fetch_end(). */
 void odess_fetch_release(struct odess_worker *w);
 

@@ -175,20 +175,6 @@ static bool mend_bit(struct odess_replay *replay, const struct odess_position *a
 	return false;
 }
 
-/* Keys are only hints, so a frame that does not decode merely gives none. */
-static bool decode_for_keys(struct odess_worker *w)
-{
-	struct odess_coder *coder;
-	int r;
-
-	if (w->frame.records[0].nr_bases)
-		return false;
-	coder = odess_coder_get(w->vol);
-	r = odess_frame_decode(&w->frame, coder->codec, w->content);
-	odess_coder_put(coder);
-	return !r;
-}
-
 static int create_chunk(struct odess_worker *w, const struct odess_record *record, const u32 *keys,
 			u64 address, u32 frame_bytes)
 {
@@ -215,7 +201,8 @@ static int apply_frame(struct odess_worker *w, const void *item, u64 address)
 	unsigned int i;
 	int r = odess_frame_parse(&w->frame, item);
 
-	decoded = !r && decode_for_keys(w);
+	/* Keys are only hints, so a frame that does not decode merely gives none. */
+	decoded = !r && !w->frame.records[0].nr_bases && !odess_decode_frame(w, w->content);
 	for (i = 0; !r && i < w->frame.nr_records; data += w->frame.records[i++].size) {
 		const struct odess_record *record = &w->frame.records[i];
 		u32 keys[ODESS_MAX_KEYS] = {};

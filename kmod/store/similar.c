@@ -147,11 +147,11 @@ static void vet_candidates(struct odess_worker *w, unsigned int i)
 		if (!id || odess_retry(odess_chunk_get(w, id, &chunk)) ||
 		    !make_candidate(w, i, id, &chunk, candidate) || !candidate->votes)
 			candidate->place.id = 0;
-		else if (!best || hweight64(candidate->votes) > hweight64(best->votes))
+		else if (!best || hweight64((u64)candidate->votes) > hweight64((u64)best->votes))
 			best = candidate;
 	}
 	if (best)
-		odess_fetch_want(w, &best->place);
+		odess_fetch_want_base(w, &best->place);
 }
 
 static const struct odess_candidate *add_choice(struct choice *choice,
@@ -190,7 +190,7 @@ static void add_from_batch(const struct odess_batch *batch, unsigned int i, stru
 		u8 votes = slot->record.nr_bases ? 0 :
 						   shared_keys(batch->slots[i].keys, slot->keys);
 
-		if (votes && hweight64(votes) >= hweight64(best.votes))
+		if (votes && hweight64((u64)votes) >= hweight64((u64)best.votes))
 			best = (struct odess_candidate){
 				.place.id = slot->record.id,
 				.home = slot->record.home,
@@ -208,7 +208,7 @@ static const struct odess_candidate *most_votes(const struct choice *choice, u8 
 	unsigned int n, most = 0;
 
 	for (n = 0; n < choice->count; n++) {
-		unsigned int votes = hweight64(choice->candidates[n].votes & keys);
+		unsigned int votes = hweight64((u64)choice->candidates[n].votes & keys);
 
 		if (votes > most) {
 			most = votes;
@@ -279,7 +279,7 @@ static u32 encode(struct odess_worker *w, unsigned int i, unsigned int nr_bases,
 
 	if (bytes && odess_warn_on(odess_delta_decode(w->bases, base_bytes, out, bytes, w->block,
 						      ODESS_BLOCK_SIZE) ||
-				   memcmp(w->block, data, ODESS_BLOCK_SIZE)))
+				   !odess_is_equal(w->block, data, ODESS_BLOCK_SIZE)))
 		return 0;
 	return bytes;
 }
@@ -307,11 +307,16 @@ static void become_delta(struct odess_worker *w, unsigned int i, const u8 *delta
 	slot->distance = low->home - slot->record.home;
 }
 
+static u32 delta_room(struct odess_worker *w, unsigned int i)
+{
+	return min_t(size_t, odess_delta_budget(odess_slot_data(w, i), ODESS_BLOCK_SIZE),
+		     ODESS_BLOCK_SIZE - 1);
+}
+
 static void try_bases(struct odess_worker *w, unsigned int i, const struct choice *choice,
 		      const struct odess_candidate *first)
 {
-	u32 room = min_t(size_t, odess_delta_budget(odess_slot_data(w, i), ODESS_BLOCK_SIZE),
-			 ODESS_BLOCK_SIZE - 1);
+	u32 room = delta_room(w, i);
 	u8 *single = w->content, *pair = w->content + ODESS_BLOCK_SIZE;
 	u32 single_bytes, pair_bytes = 0;
 	struct odess_candidate second;
@@ -320,7 +325,7 @@ static void try_bases(struct odess_worker *w, unsigned int i, const struct choic
 	if (load_base(w, first, w->bases))
 		return;
 	single_bytes = encode(w, i, 1, single, room);
-	if ((!single_bytes || single_bytes > GOOD_DELTA_BYTES) &&
+	if ((!single_bytes || single_bytes > GOOD_DELTA_BYTES) && w->batch.second_bases &&
 	    choose_second(w, i, choice, first, &second, &before))
 		pair_bytes = encode_pair(w, i, &second, before, pair,
 					 single_bytes ? single_bytes - SECOND_BASE_GAIN : room);
@@ -331,6 +336,21 @@ static void try_bases(struct odess_worker *w, unsigned int i, const struct choic
 		become_delta(w, i, pair, pair_bytes, first, &second);
 	else if (single_bytes)
 		become_delta(w, i, single, single_bytes, first, NULL);
+}
+
+/* Inside a run of shifted content, both predictions have a part of the block. */
+static bool try_predicted_pair(struct odess_worker *w, unsigned int i, const struct choice *choice)
+{
+	const struct odess_candidate *low = choice->predicted[0], *high = choice->predicted[1];
+	u32 bytes;
+
+	if (!w->batch.second_bases || !low || !high || !(low->votes & ~high->votes) ||
+	    !(high->votes & ~low->votes) || load_base(w, low, w->bases))
+		return false;
+	bytes = encode_pair(w, i, high, false, w->content, delta_room(w, i));
+	if (bytes)
+		become_delta(w, i, w->content, bytes, low, high);
+	return bytes;
 }
 
 static void encode_slot(struct odess_worker *w, unsigned int i, s64 distance)
@@ -352,7 +372,7 @@ static void encode_slot(struct odess_worker *w, unsigned int i, s64 distance)
 
 	first = most_votes(&choice, U8_MAX) ?: choice.predicted[0];
 	batch->slots[i].distance = 0;
-	if (first)
+	if (first && !try_predicted_pair(w, i, &choice))
 		try_bases(w, i, &choice, first);
 }
 

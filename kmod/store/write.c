@@ -28,6 +28,8 @@ void odess_batch_begin(struct odess_worker *w, u64 block, u32 count)
 	batch->dedup = odess_option(vol, ODESS_OPT_DEDUP);
 	batch->delta = odess_option(vol, ODESS_OPT_DELTA);
 	batch->codec = odess_codec_for_option(odess_option(vol, ODESS_OPT_COMPRESSION));
+	/* Whoever chooses lz4 wants speed, and a second base costs a frame on every read. */
+	batch->second_bases = batch->codec != ODESS_CODEC_LZ4;
 }
 
 static bool find_twin(struct odess_worker *w, unsigned int i)
@@ -38,7 +40,8 @@ static bool find_twin(struct odess_worker *w, unsigned int i)
 	odess_for_each_slot(earlier, batch->fresh) {
 		if (batch->slots[earlier].record.fingerprint ==
 			    batch->slots[i].record.fingerprint &&
-		    !memcmp(odess_slot_data(w, earlier), odess_slot_data(w, i), ODESS_BLOCK_SIZE)) {
+		    odess_is_equal(odess_slot_data(w, earlier), odess_slot_data(w, i),
+				   ODESS_BLOCK_SIZE)) {
 			batch->slots[i].twin = earlier;
 			return true;
 		}
@@ -158,17 +161,20 @@ static void pack_frames(struct odess_worker *w, u64 slots, u8 codec, bool deltas
 static void compress(struct odess_worker *w)
 {
 	struct odess_batch *batch = &w->batch;
-	u64 deltas = 0, random = 0;
+	u64 deltas = 0, textures[ODESS_TEXTURE_NOISE + 1] = {};
 	unsigned int i;
 
 	odess_for_each_slot(i, batch->fresh) {
 		if (batch->slots[i].record.nr_bases)
 			deltas |= BIT_ULL(i);
-		else if (odess_looks_random(odess_slot_data(w, i), ODESS_BLOCK_SIZE))
-			random |= BIT_ULL(i);
+		else
+			textures[odess_texture_of(odess_slot_data(w, i), ODESS_BLOCK_SIZE)] |=
+				BIT_ULL(i);
 	}
-	pack_frames(w, random, ODESS_CODEC_NONE, false);
-	pack_frames(w, batch->fresh & ~random & ~deltas, batch->codec, false);
+	pack_frames(w, textures[ODESS_TEXTURE_NOISE], ODESS_CODEC_NONE, false);
+	pack_frames(w, textures[ODESS_TEXTURE_PADDED_NOISE],
+		    min_t(u8, batch->codec, ODESS_CODEC_LZ4), false);
+	pack_frames(w, textures[ODESS_TEXTURE_ORDINARY], batch->codec, false);
 	pack_frames(w, deltas, batch->codec, true);
 
 	odess_count(w->vol, index_hits, hweight64(deltas));
