@@ -21,13 +21,16 @@ bool odess_is_zero(const void *data, size_t bytes)
 	return true;
 }
 
+static __always_inline u64 difference(const u8 *a, const u8 *b, size_t at)
+{
+	return get_unaligned_le64(a + at) ^ get_unaligned_le64(b + at);
+}
+
 bool odess_is_equal(const void *a, const void *b, size_t bytes)
 {
-	const u64 *x = a, *y = b, *end = x + bytes / sizeof(*x);
-
-	for (; x < end; x += WORDS_PER_LINE, y += WORDS_PER_LINE)
-		if ((x[0] ^ y[0]) | (x[1] ^ y[1]) | (x[2] ^ y[2]) | (x[3] ^ y[3]) | (x[4] ^ y[4]) |
-		    (x[5] ^ y[5]) | (x[6] ^ y[6]) | (x[7] ^ y[7]))
+	for (size_t at = 0; at < bytes; at += 32)
+		if (difference(a, b, at) | difference(a, b, at + 8) | difference(a, b, at + 16) |
+		    difference(a, b, at + 24))
 			return false;
 	return true;
 }
@@ -35,9 +38,7 @@ bool odess_is_equal(const void *a, const void *b, size_t bytes)
 /* Two equal words, as a single one of zeros is common in all kinds of data. */
 static bool is_run(const u8 *probe)
 {
-	const u64 *word = (const u64 *)probe;
-
-	return word[0] == (word[0] << 8 | word[0] >> 56) && word[0] == word[1];
+	return !(difference(probe, probe + 1, 0) | difference(probe, probe + 8, 0));
 }
 
 enum odess_texture odess_texture_of(const void *data, size_t bytes)

@@ -5,7 +5,9 @@
 
 #include "platform.h"
 
-/* Throughout, @bytes is a multiple of 512 and data is aligned to 8. */
+/* Throughout, @bytes is a multiple of 512. */
+
+/* @data is aligned to 8. */
 bool odess_is_zero(const void *data, size_t bytes);
 
 /* Several times as fast as the kernel's memcmp(), which has to find the first difference. */

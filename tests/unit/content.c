@@ -20,6 +20,36 @@ static void any_bit_makes_a_block_non_zero(void **state)
 	}
 }
 
+static void any_bit_makes_blocks_differ(void **state)
+{
+	u8 a[BLOCK], shifted[BLOCK + 1], *b = shifted + 1;
+	u64 seed = 4;
+
+	fill_random(&seed, a, BLOCK);
+	memcpy(b, a, BLOCK);
+	assert_true(odess_is_equal(a, b, BLOCK));
+	for (int bit = 0; bit < 8 * BLOCK; bit++) {
+		b[bit / 8] ^= 1 << bit % 8;
+		assert_false(odess_is_equal(a, b, BLOCK));
+		b[bit / 8] ^= 1 << bit % 8;
+	}
+}
+
+static void padding_is_told_from_what_it_pads(void **state)
+{
+	u8 data[BLOCK];
+	u64 seed = 5;
+
+	for (size_t content = 1024; content <= 3584; content += 64) {
+		memset(data, 0, BLOCK);
+		fill_random(&seed, data, content);
+		assert_int_equal(odess_texture_of(data, BLOCK), ODESS_TEXTURE_PADDED_NOISE);
+		for (size_t at = 0; at < content; at++)
+			data[at] = 'A' + data[at] % 64;
+		assert_int_equal(odess_texture_of(data, BLOCK), ODESS_TEXTURE_ORDINARY);
+	}
+}
+
 static void random_data_looks_random(void **state)
 {
 	u64 seed = 1;
@@ -71,6 +101,8 @@ int main(void)
 {
 	const struct CMUnitTest content[] = {
 		cmocka_unit_test(any_bit_makes_a_block_non_zero),
+		cmocka_unit_test(any_bit_makes_blocks_differ),
+		cmocka_unit_test(padding_is_told_from_what_it_pads),
 		cmocka_unit_test(random_data_looks_random),
 		cmocka_unit_test(compressible_data_does_not),
 		cmocka_unit_test(the_budget_follows_the_content),
