@@ -277,6 +277,24 @@ static void test_both_superblocks_are_lost(void **state)
 	}
 }
 
+/* The earlier volume has left spares of higher generations. */
+static void test_the_search_finds_the_latest_of_two_volumes(void **state)
+{
+	struct odess_info info;
+	struct trial trial;
+	const char *why;
+
+	trial_begin(&trial, false);
+	assert_int_equal(odess_probe(&trial.specimen.sim->device, &info, &why), 0);
+	assert_int_equal(odess_format(&trial.specimen.sim->device, &info, &why), 0);
+	memset(trial.specimen.content, 0, SPECIMEN_SLOTS * ODESS_BLOCK_SIZE);
+	assert_int_equal(specimen_start(&trial.specimen), 0);
+	assert_int_equal(specimen_write(&trial.specimen, 0, 8, CONTENT_TEXT), 0);
+	assert_int_equal(odess_stop(trial.specimen.vol), 0);
+	memset(trial.specimen.sim->image, 0, ODESS_SEGMENTS_START);
+	assert_int_equal(repair_and_end(&trial, FSCK_SEARCH), 0);
+}
+
 struct fuse {
 	struct sim_device *sim;
 	unsigned int left;
@@ -409,6 +427,7 @@ int main(void)
 		cmocka_unit_test(test_lost_commit_headers_lose_nothing),
 		cmocka_unit_test(test_lost_changes_are_owned_up_to),
 		cmocka_unit_test(test_both_superblocks_are_lost),
+		cmocka_unit_test(test_the_search_finds_the_latest_of_two_volumes),
 		cmocka_unit_test(test_repair_survives_a_power_cut_at_any_point),
 		cmocka_unit_test(test_a_full_volume_is_repaired_again_and_again),
 		cmocka_unit_test(test_without_room_repair_waits_for_a_larger_device),

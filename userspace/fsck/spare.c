@@ -19,6 +19,8 @@ struct search {
 	struct odess_disk_super *best;
 	/* The address of the best, or 0. */
 	u64 found;
+	u64 best_first_use;
+	u8 *item;
 };
 
 /*
@@ -46,12 +48,31 @@ static bool is_genuine(struct search *search, size_t at)
 				   search->offset + first, salt);
 }
 
-/* A volume fills its device from the start, so other salts further on are of earlier volumes. */
-static bool is_better(const struct search *search)
+/* The first segment before @end that starts with an item of the candidate's volume, or @end. */
+static u64 first_use(const struct search *search, u64 end)
 {
-	return !search->found ||
-	       (search->candidate->salt == search->best->salt &&
-		le64_to_cpu(search->candidate->generation) > le64_to_cpu(search->best->generation));
+	u64 at = ODESS_SEGMENTS_START;
+
+	for (; at < end; at += le32_to_cpu(search->candidate->segment_bytes)) {
+		if (!odess_device_io(search->device, ODESS_IO_READ, at, search->item,
+				     ODESS_CHANGES_MAX_BYTES) &&
+		    odess_item_is_valid(search->item, ODESS_CHANGES_MAX_BYTES, at,
+					le64_to_cpu(search->candidate->salt)))
+			return at;
+	}
+	return end;
+}
+
+/* A volume fills its device from the start, so those that it has replaced begin further on. */
+static bool is_better(struct search *search)
+{
+	u64 rival = search->best_first_use;
+
+	if (search->found && search->candidate->salt == search->best->salt)
+		return le64_to_cpu(search->candidate->generation) >
+		       le64_to_cpu(search->best->generation);
+	search->best_first_use = first_use(search, rival);
+	return search->best_first_use < rival;
 }
 
 static void search_piece(struct search *search)
@@ -91,8 +112,10 @@ int find_spare(struct odess_device *device, struct odess_disk_super *super, u64 
 		.offset = ODESS_SEGMENTS_START,
 		.candidate = odess_alloc(sizeof(*super)),
 		.best = super,
+		.best_first_use = end,
+		.item = odess_alloc(ODESS_CHANGES_MAX_BYTES),
 	};
-	int r = search.piece && search.candidate ? 0 : -ENOMEM;
+	int r = search.piece && search.candidate && search.item ? 0 : -ENOMEM;
 
 	for (; !r && search.offset < end; search.offset += search.bytes) {
 		search.bytes = min_t(u64, end - search.offset, ODESS_MAX_SEGMENT_BYTES);
@@ -102,6 +125,7 @@ int find_spare(struct odess_device *device, struct odess_disk_super *super, u64 
 	}
 	odess_free(search.piece);
 	odess_free(search.candidate);
+	odess_free(search.item);
 	if (!search.found)
 		return r ?: -ENODATA;
 	*address = search.found;
