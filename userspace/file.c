@@ -33,6 +33,13 @@ static bool find_mount(dev_t device, struct string *place)
 	return found;
 }
 
+bool has_lasting_use(dev_t device)
+{
+	struct string place;
+
+	return first_related_device(device, "holders") || find_mount(device, &place);
+}
+
 struct string describe_use(dev_t device)
 {
 	dev_t holder = first_related_device(device, "holders");
@@ -118,6 +125,8 @@ void file_open(struct file *file, const char *path, enum access access)
 	file->path = string_of("%s", path);
 	error = try_open(file, access);
 	for (int i = 1; error == -EBUSY && i < BUSY_ATTEMPTS; i++) {
+		if (has_lasting_use(loop_find(&file->status) ?: file->status.st_rdev))
+			break;
 		usleep(BUSY_PAUSE_US);
 		error = try_open(file, access);
 	}

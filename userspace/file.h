@@ -29,6 +29,8 @@ void file_open(struct file *file, const char *path, enum access access);
 bool file_try_peek(struct file *file, const char *path);
 void file_close(struct file *file);
 
+/* Whether a block device is mounted or built on, rather than just open for a moment. */
+bool has_lasting_use(dev_t device);
 /* What is keeping a block device busy, and on a second line what to do about it. */
 struct string describe_use(dev_t device);
 

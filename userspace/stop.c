@@ -34,7 +34,7 @@ static int stop(const struct arguments *args)
 	mapper_get_table(volume.name, &table);
 	/* A removal cannot fail for a failed checkpoint, but the superblock tells. */
 	verify = !table.read_only && file_try_peek(&below, device_node(volume.below).text);
-	if (!mapper_remove(volume.name))
+	if (has_lasting_use(volume.device) || !mapper_remove(volume.name))
 		die_of_use(&volume);
 	if (verify && !is_clean(&below))
 		die(STATUS_FAILED,
