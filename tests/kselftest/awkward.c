@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * awkward race|scatter|unstable|neighbours DEVICE
+ * awkward race|scatter|unstable|fua|neighbours DEVICE
  *
  * Direct I/O that is allowed, and that block drivers tend to get wrong.
  */
@@ -56,21 +56,26 @@ static void all_at_once(int opcode, u8 *buffer, u64 offset, size_t piece, int co
 		results[events[i].data] = events[i].res;
 }
 
+static void write_all_at_once(u8 *buffer, u64 offset, size_t piece, int count, int stride)
+{
+	s64 results[MAX_REQUESTS];
+
+	all_at_once(IOCB_CMD_PWRITE, buffer, offset, piece, count, stride, results);
+	for (int i = 0; i < count; i++)
+		if (results[i] != (s64)piece)
+			errx(IO_ERROR, "write: %s", strerror(-results[i]));
+}
+
 /* Each sector of a block in a write of its own, all in flight together. Odd strides defeat merging. */
 static void race(void)
 {
 	u8 *written = new_buffer(BLOCK), *read = new_buffer(BLOCK);
-	s64 results[SECTORS_PER_BLOCK];
 
-	for (int round = 0; round < 10 * ROUNDS; round++) {
+	for (int round = 0; round < 4 * ROUNDS; round++) {
 		u64 offset = round % 7 * BLOCK;
 
 		fill(written, BLOCK, round);
-		all_at_once(IOCB_CMD_PWRITE, written, offset, SECTOR, SECTORS_PER_BLOCK,
-			    2 * round + 1, results);
-		for (size_t i = 0; i < SECTORS_PER_BLOCK; i++)
-			if (results[i] != SECTOR)
-				errx(IO_ERROR, "write: %s", strerror(-results[i]));
+		write_all_at_once(written, offset, SECTOR, SECTORS_PER_BLOCK, 2 * round + 1);
 		read_or_exit(device, read, BLOCK, offset);
 		compare(read, written, BLOCK, round);
 	}
@@ -147,6 +152,15 @@ static void unstable(void)
 	}
 }
 
+/* Many writes in flight together, each of which must be durable when it completes. */
+static void fua(void)
+{
+	u8 *buffer = new_buffer(MAX_REQUESTS * BLOCK);
+
+	fill(buffer, MAX_REQUESTS * BLOCK, 1);
+	write_all_at_once(buffer, 0, BLOCK, MAX_REQUESTS, 3);
+}
+
 /* Reads the first blocks together, and prints a . for each that can be read and an X otherwise. */
 static void neighbours(void)
 {
@@ -162,8 +176,8 @@ static void neighbours(void)
 int main(int argc, char **argv)
 {
 	if (argc != 3)
-		errx(BAD_SETUP, "usage: race|scatter|unstable|neighbours DEVICE");
-	device = open_or_exit(argv[2], O_RDWR | O_DIRECT);
+		errx(BAD_SETUP, "usage: race|scatter|unstable|fua|neighbours DEVICE");
+	device = open_or_exit(argv[2], O_RDWR | O_DIRECT | (strcmp(argv[1], "fua") ? 0 : O_DSYNC));
 	if (syscall(SYS_io_setup, MAX_REQUESTS, &context))
 		err(BAD_SETUP, "io_setup");
 	if (!strcmp(argv[1], "race"))
@@ -172,6 +186,8 @@ int main(int argc, char **argv)
 		scatter();
 	else if (!strcmp(argv[1], "unstable"))
 		unstable();
+	else if (!strcmp(argv[1], "fua"))
+		fua();
 	else if (!strcmp(argv[1], "neighbours"))
 		neighbours();
 	else

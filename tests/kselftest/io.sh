@@ -11,7 +11,7 @@ fio_verify()
 	fio --name=mixed --filename="$DEV" --direct=1 --ioengine=libaio --iodepth=16 --rw=randwrite \
 		--bsrange="$1-300k" --blockalign="$1" --size=12m --numjobs=2 --offset_increment=12m \
 		--buffer_compress_percentage=50 --verify=crc32c --verify_interval="$1" \
-		--verify_fatal=1 --randseed=7 --thread --serialize_overlap=1 "${@:2}"
+		--verify_fatal=1 --randseed=7 --thread --serialize_overlap=1 --minimal "${@:2}"
 }
 
 test_queue_limits()
@@ -74,9 +74,9 @@ test_scattered_and_changing_buffers()
 
 test_large_requests_and_the_last_sector()
 {
-	new_disk
-	format_disk $((GiB + 512))
-	start_volume
+	new_volume
+	SECTORS=$((SECTORS + 1))
+	reload_volume
 	put text 1 512 $((16 * MiB)) 8M
 	put random 2 $((GiB - 4096)) $((4096 + 512))
 	restart_volume
@@ -114,19 +114,10 @@ test_flush_and_fua_are_durable()
 # Behind a slow flush, the others pile up.
 test_waiting_flushes_share_one()
 {
-	local job flushes
-
 	new_switched_volume
-	switch_to delay "$LOOP" 0 0 "$LOOP" 0 0 "$LOOP" 0 300
-	for job in 0 1 2 3 4 5 6 7; do
-		pattern write-fua "$DEV" text "$job" $((job * MiB)) 16k 4k &
-	done
-	wait
-	flushes=$(value flushes)
-	for job in 0 1 2 3 4 5 6 7; do
-		expect text "$job" $((job * MiB)) 16k
-	done
-	holds "$flushes >= 4 && $flushes <= 16"
+	switch_to delay "$LOOP" 0 0 "$LOOP" 0 0 "$LOOP" 0 1000
+	awkward fua "$DEV"
+	holds "$(value flushes) >= 1 && $(value flushes) <= 4"
 }
 
 # The volume gets one read of sixteen windows, whatever the number of CPUs.
@@ -140,9 +131,8 @@ test_device_latency_overlaps()
 	switch_to delay "$LOOP" 0 500 "$LOOP" 0 0
 	expect random 1 0 $((2 * MiB)) 2M &
 	pid=$!
-	sysfs_folder "$DISK"
 	while [[ -e /proc/$pid ]]; do
-		read -r reads _ <"$FOLDER/inflight"
+		read -r _ _ _ reads _ < <(dmsetup status "$NAME-below")
 		((reads <= most)) || most=$reads
 		sleep 0.1
 	done

@@ -67,7 +67,7 @@ clean_up()
 
 run_test()
 {
-	local taint status
+	local start=$SECONDS taint status
 
 	WORK=$(mktemp -d -t odess-test.XXXXXX)
 	read -r taint </proc/sys/kernel/tainted
@@ -88,7 +88,7 @@ run_test()
 		{ tail -n 40 "$WORK/output" && log_since "$NAME: $2" | tail -n 20; } | sed 's/^/# /'
 		echo "not ok $1 $2"
 	else
-		echo "ok $1 $2"
+		echo "ok $1 $2 # $((SECONDS - start)) s"
 	fi
 	rm -rf --one-file-system "$WORK"
 	return "$status"
@@ -326,8 +326,13 @@ crash()
 # sysfs_folder DEVICE: sets $FOLDER, without the cost of a process.
 sysfs_folder()
 {
-	for FOLDER in /sys/block/dm-* /sys/block/loop*; do
-		[[ ! /dev/${FOLDER##*/} -ef $1 ]] || return 0
+	local name
+
+	FOLDER=/sys/block/${1##*/}
+	[[ ! -d $FOLDER ]] || return 0
+	for FOLDER in /sys/block/dm-*; do
+		read -r name 2>/dev/null <"$FOLDER/dm/name" || continue
+		[[ $name != "${1##*/}" ]] || return 0
 	done
 	fail "$1 is not in /sys/block"
 }
@@ -402,7 +407,7 @@ expect()
 # trim OFFSET BYTES
 trim()
 {
-	blkdiscard --force --offset "$1" --length "$2" "$DEV" 2> >(grep -v 'forced' >&2)
+	blkdiscard --force --offset "$1" --length "$2" "$DEV"
 }
 
 end_process()

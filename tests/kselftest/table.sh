@@ -7,7 +7,7 @@
 
 create()
 {
-	dmsetup create "$NAME-other" --table "$1" "${@:2}"
+	dmsetup create "$NAME-other" <<<"$1"
 }
 
 # refuses CAUSE TABLE
@@ -76,20 +76,20 @@ test_bad_arguments()
 test_bad_lengths()
 {
 	new_disk
-	format_disk $((GiB + 512))
+	format_disk
 	refuses 'shorter than the volume' "0 $((SECTORS - 1)) odess $DISK"
 	refuses 'longer than the volume' "0 $((SECTORS + 1)) odess $DISK"
-	refuses 'not a multiple of sector_size' "$(table sector_size 4096)"
-	refuses 'alone in its table' "8 $SECTORS odess $DISK"
+	refuses 'not a multiple of sector_size' "0 $((SECTORS + 1)) odess $DISK 2 sector_size 4096"
+	refuses 'alone in its table' "$(printf '%s\n' '0 8 error' "8 $SECTORS odess $DISK")"
 }
 
 test_unformatted_or_foreign_device()
 {
 	new_disk
 	SECTORS=2048
-	refuses '(signature|not.* formatted)' "$(table)"
+	refuses 'Not an odess volume' "$(table)"
 	mkfs.ext4 -q "$DISK"
-	refuses '(signature|not.* formatted)' "$(table)"
+	refuses 'Not an odess volume' "$(table)"
 	mkdir mnt
 	mount -o ro "$DISK" mnt
 	defer unmount_leftover
