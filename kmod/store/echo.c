@@ -8,6 +8,7 @@
 
 /* How far to look for a neighbour that is mapped. */
 #define REACH 64U
+#define SAMPLED_TRIES 8U
 
 u64 odess_chunk_at(struct odess_worker *w, u64 block, struct odess_disk_chunk *chunk)
 {
@@ -35,13 +36,19 @@ static s64 distance_beside(struct odess_volume *vol, u64 block, int direction)
 	const __le64 *entry = odess_table_peek(vol, ODESS_TABLE_MAP, block);
 	u32 before = block % ODESS_MAP_PER_PAGE;
 	u32 steps = min(REACH, direction < 0 ? before : ODESS_MAP_PER_PAGE - 1 - before);
+	/* Under a sampled index, a neighbour may well have missed its own duplicate. */
+	u32 tries = odess_hints_are_sampled(vol) ? SAMPLED_TRIES : 1;
+	s64 distance = 0;
 
-	if (!entry)
-		return 0;
-	for (; !odess_is_chunk(le64_to_cpu(*entry)); entry += direction, block += direction)
-		if (!steps--)
-			return 0;
-	return distance_of(vol, block, le64_to_cpu(*entry));
+	for (; entry; entry += direction, block += direction) {
+		if (odess_is_chunk(le64_to_cpu(*entry))) {
+			distance = distance_of(vol, block, le64_to_cpu(*entry));
+			tries--;
+		}
+		if (distance || !tries || !steps--)
+			break;
+	}
+	return distance;
 }
 
 unsigned int odess_neighbour_distances(struct odess_worker *w, s64 distances[ODESS_MAX_ECHOES])
