@@ -18,6 +18,7 @@ static struct {
 	const u8 *images[MAX_DISKS];
 	unsigned int count;
 	u64 bytes;
+	u64 changed;
 } disks;
 
 static double mib(u64 bytes)
@@ -67,7 +68,7 @@ static void measure_amplification(u64 device_bytes, unsigned int percent)
 	rig_teardown(NULL);
 }
 
-/* Every version of a block differs from the last, and equal blocks stay equal. */
+/* Versions differ in their first @changed bytes. Blocks that were alike stay alike. */
 static bool get_block(u64 n, unsigned int version, u8 *block, u64 *offset)
 {
 	u64 disk = n * BLOCK / disks.bytes, at = n * BLOCK % disks.bytes;
@@ -76,7 +77,9 @@ static bool get_block(u64 n, unsigned int version, u8 *block, u64 *offset)
 	memcpy(block, disks.images[disk] + at, BLOCK);
 	if (odess_is_zero(block, BLOCK))
 		return false;
-	block[BLOCK - 1] ^= version;
+	for (u64 i = 0; i < disks.changed; i += sizeof(u64))
+		put_unaligned_le64(get_unaligned_le64(block + i) ^ version * 0x0101010101010101ULL,
+				   block + i);
 	return true;
 }
 
@@ -85,13 +88,17 @@ static u64 first_block(unsigned int disk)
 	return disk * disks.bytes / BLOCK;
 }
 
-static void copy_disks(unsigned int first)
+static void copy_disks(unsigned int first, unsigned int version)
 {
+	static u8 window[ODESS_BATCH_BLOCKS][BLOCK];
+	u64 offset;
+
 	rig_create(2 * GIB, MAX_DISKS * DISK_STRIDE);
-	for (unsigned int i = first; i < disks.count; i++)
-		assert_int_equal(odess_pwrite(rig.vol, disks.images[i], disks.bytes,
-					      i * DISK_STRIDE),
-				 0);
+	for (u64 n = first_block(first); n < first_block(disks.count); n += ARRAY_SIZE(window)) {
+		for (size_t i = ARRAY_SIZE(window); i--;)
+			get_block(n + i, version, window[i], &offset);
+		assert_int_equal(odess_pwrite(rig.vol, window, sizeof(window), offset), 0);
+	}
 }
 
 static void shuffle_in(unsigned int version)
@@ -119,7 +126,8 @@ static u64 occupied(void)
 	return COUNTER(used_bytes) + COUNTER(reclaimable_bytes);
 }
 
-static void compare_with_fresh(const char *name, const char *history, unsigned int first)
+static void compare_with_fresh(const char *name, const char *history, unsigned int first,
+			       unsigned int version)
 {
 	u64 before = occupied(), after, fresh, offset;
 	u8 expected[BLOCK], found[BLOCK];
@@ -128,17 +136,26 @@ static void compare_with_fresh(const char *name, const char *history, unsigned i
 	after = occupied();
 	rig_restart();
 	for (u64 n = first_block(first); n < first_block(disks.count); n++) {
-		get_block(n, 0, expected, &offset);
+		get_block(n, version, expected, &offset);
 		assert_int_equal(odess_pread(rig.vol, found, BLOCK, offset), 0);
 		assert_int_equal(memcmp(found, expected, BLOCK), 0);
 	}
 	rig_teardown(NULL);
 
-	copy_disks(first);
+	copy_disks(first, version);
 	fresh = occupied();
 	rig_teardown(NULL);
 	printf("%-4s %-12s %7.1f %8.1f (%.2fx) %8.1f (%.2fx)\n", name, history, mib(fresh),
 	       mib(before), (double)before / fresh, mib(after), (double)after / fresh);
+}
+
+static void measure_overwrites(const char *name, const char *history, u64 changed)
+{
+	disks.changed = changed;
+	copy_disks(0, 0);
+	for (unsigned int version = 1; version <= OVERWRITES; version++)
+		shuffle_in(version);
+	compare_with_fresh(name, history, 0, OVERWRITES);
 }
 
 static void measure_compaction(const char *name, u64 bytes, int count, char **paths)
@@ -153,14 +170,11 @@ static void measure_compaction(const char *name, u64 bytes, int count, char **pa
 		close(fd);
 	}
 
-	copy_disks(0);
+	copy_disks(0, 0);
 	assert_int_equal(odess_discard(rig.vol, 0, count / 2 * DISK_STRIDE), 0);
-	compare_with_fresh(name, "half deleted", count / 2);
-
-	copy_disks(0);
-	for (unsigned int version = OVERWRITES; version--;)
-		shuffle_in(version);
-	compare_with_fresh(name, "overwritten", 0);
+	compare_with_fresh(name, "half deleted", count / 2, 0);
+	measure_overwrites(name, "edited", 64);
+	measure_overwrites(name, "replaced", BLOCK);
 }
 
 static double cpu_seconds(void)
@@ -171,10 +185,7 @@ static double cpu_seconds(void)
 	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
-/*
- * The journal grows longest if each checkpoint comes as late as writers let it, and the cut just
- * before one takes effect. So the last write of a superblock fails, and is not carried out.
- */
+/* With no background work, the first flush is that of a checkpoint which writers had to force. */
 static int cut_before_superblock(void *context, const struct sim_request *request)
 {
 	return request->op == ODESS_IO_FLUSH ? -EIO : 0;

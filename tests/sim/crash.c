@@ -20,21 +20,23 @@ static const struct profile profiles[] = {
 	  CUTS(24, 200) },
 	{ "sparse", DEVICE(14, 20), REGIONS(12, 16 * KIB, 1ULL << 60), WRITES(16 * KIB, 192 * KIB),
 	  CUTS(24, 200) },
+	{ "young", DEVICE(14, 16), REGIONS(2, 32 * KIB, MIB), WRITES(32 * KIB, 64 * KIB),
+	  CUTS(4, 2) },
 	{ "busy", DEVICE(16, 18), REGIONS(3, MIB, 8 * MIB), WRITES(512 * KIB, 3 * MIB),
 	  CUTS(60, 40), .percent_noise = 30 },
-	{ "full", DEVICE(14, 15), REGIONS(2, 5 * MIB, 1ULL << 30), WRITES(256 * KIB, 10 * MIB),
+	{ "full", DEVICE(16, 17), REGIONS(2, 5 * MIB, 1ULL << 30), WRITES(256 * KIB, 10 * MIB),
 	  CUTS(80, 30), .percent_noise = 80 },
 	/* More table pages than the cache holds, on a device that can take them and on one that cannot. */
 	{ "wide", DEVICE(64, 80), REGIONS(600, 4 * KIB, 1ULL << 60), WRITES(4 * KIB, 2 * MIB),
 	  CUTS(100, 10) },
-	{ "cramped", DEVICE(14, 15), REGIONS(600, 16 * KIB, 1ULL << 50), WRITES(16 * KIB, 8 * MIB),
+	{ "cramped", DEVICE(16, 17), REGIONS(600, 16 * KIB, 1ULL << 50), WRITES(16 * KIB, 8 * MIB),
 	  CUTS(100, 10), .percent_noise = 80 },
 
 	{ "threads", DEVICE(16, 20), REGIONS(4, 512 * KIB, 64 * MIB), WRITES(256 * KIB, MIB),
 	  CUTS(20, 20), .threads = 6 },
 	{ "threads-one-block", DEVICE(14, 16), REGIONS(1, 8 * KIB, 0), WRITES(512, 4 * KIB),
 	  CUTS(60, 20), .threads = 8 },
-	{ "threads-full", DEVICE(14, 15), REGIONS(2, 5 * MIB, 1ULL << 30),
+	{ "threads-full", DEVICE(16, 17), REGIONS(2, 5 * MIB, 1ULL << 30),
 	  WRITES(256 * KIB, 4 * MIB), CUTS(30, 10), .percent_noise = 80, .threads = 6 },
 	{ "threads-wide", DEVICE(32, 40), REGIONS(600, 4 * KIB, 1ULL << 60),
 	  WRITES(4 * KIB, MIB), CUTS(40, 10), .threads = 6 },
@@ -42,7 +44,7 @@ static const struct profile profiles[] = {
 	{ "threads-slow", DEVICE(14, 16), REGIONS(1, 512 * KIB, 0), WRITES(128 * KIB, 512 * KIB),
 	  CUTS(100, 10), .percent_noise = 90, .threads = 6 },
 	/* More callers than the engine has workers. */
-	{ "threads-many", DEVICE(14, 16), REGIONS(8, 512 * KIB, 1ULL << 30),
+	{ "threads-many", DEVICE(16, 18), REGIONS(8, 512 * KIB, 1ULL << 30),
 	  WRITES(128 * KIB, 512 * KIB), CUTS(6, 10), .percent_noise = 30, .threads = 40 },
 };
 

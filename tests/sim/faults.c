@@ -299,6 +299,25 @@ static void a_write_and_flush_cost_one_flush_and_8k(void **state)
 	}
 }
 
+static int expect_flush_first(void *context, const struct sim_request *request)
+{
+	if (request->op != ODESS_IO_READ) {
+		assert_int_equal(request->op, ODESS_IO_FLUSH);
+		rig.sim->intercept = NULL;
+	}
+	return 0;
+}
+
+/* What a crashed host left in the device's cache must be durable before anything builds on it. */
+static void recovery_flushes_before_it_writes(void **state)
+{
+	rig_create(16 * MIB, GIB);
+	rig_put(0, MIB, NOISE(1));
+	rig.sim->intercept = expect_flush_first;
+	rig_crash();
+	assert_null(rig.sim->intercept);
+}
+
 /* An old volume's commits lie just where the new one's would. */
 static void a_new_format_replays_nothing_old(void **state)
 {
@@ -332,6 +351,7 @@ int main(void)
 		RIG_TEST(writes_become_durable_unasked),
 		RIG_TEST(a_minute_of_writes_brings_no_storm_of_flushes),
 		RIG_TEST(a_write_and_flush_cost_one_flush_and_8k),
+		RIG_TEST(recovery_flushes_before_it_writes),
 		RIG_TEST(a_new_format_replays_nothing_old),
 	};
 

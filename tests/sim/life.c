@@ -264,6 +264,14 @@ static u64 compare_everything(struct actor *actor)
 	return reach;
 }
 
+static bool superblocks_differ(const struct sim *sim)
+{
+	const u8 *image = sim->device->image;
+
+	return memcmp(image + ODESS_SUPER_OFFSET(0), image + ODESS_SUPER_OFFSET(1),
+		      ODESS_BLOCK_SIZE);
+}
+
 /* Either copy must be enough, at any moment when there are two. */
 static void lose_a_superblock(struct sim *sim)
 {
@@ -291,7 +299,7 @@ static bool switch_on(struct sim *sim)
 	}
 	sim_device_cut(sim->device);
 	sim->unflushed = 0;
-	if (one_in(&sim->seed, 8))
+	if (one_in(&sim->seed, superblocks_differ(sim) ? 2 : 12))
 		lose_a_superblock(sim);
 	return false;
 }

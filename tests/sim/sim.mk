@@ -30,7 +30,7 @@ sim-threads = -s $(SEED) threads=$(1)0 threads-one-block=$(1)0 threads-slow=$(2)
 	threads-many=$(2)0 threads-full=$(2)0 threads-wide=$(1)
 
 $(eval $(call sim-suite,sim-cuts,asan,crash,-a -s $(SEED) \
-	small=1000 sparse=800 busy=120 full=90 wide=10 cramped=10))
+	small=1000 sparse=700 young=100 busy=120 full=90 wide=10 cramped=10))
 $(eval $(call sim-suite,sim-asan-threads,asan,crash,$(call sim-threads,4,2)))
 $(eval $(call sim-suite,sim-tsan-threads,tsan,crash,$(call sim-threads,2,1)))
 $(eval $(call sim-suite,sim-faults,asan,faults))
@@ -38,7 +38,7 @@ $(eval $(call sim-suite,sim-savings,asan,savings))
 $(eval $(call sim-suite,sim-limits,release,limits))
 
 $(eval $(call sim-suite,sim-long-cuts,release,crash,-a -s $(SEED) \
-	small=48000 sparse=36000 busy=8000 full=6000 wide=1000 cramped=1000))
+	small=48000 sparse=34000 young=2000 busy=8000 full=6000 wide=1000 cramped=1000))
 $(eval $(call sim-suite,sim-long-threads,release,crash,$(call sim-threads,100,50)))
 $(eval $(call sim-suite,sim-long-tsan-threads,tsan,crash,$(call sim-threads,20,8)))
 
