@@ -55,11 +55,12 @@ stop_volume()
 	esac >/dev/null
 }
 
-# For odess everything that it occupies; for dm-vdo its data blocks alone.
+# For odess everything that it occupies, padding and dead bytes too; for dm-vdo its data blocks alone.
 used_bytes()
 {
 	case $SIDE in
-	odess*) cat "/sys/block/$(basename "$(realpath $VOLUME)")/odess/used_bytes" ;;
+	odess*) (cd "/sys/block/$(basename "$(realpath $VOLUME)")/odess" &&
+		echo $(($(<used_bytes) + $(<reclaimable_bytes)))) ;;
 	vdo) echo $(($(dmsetup message bench 0 stats | grep -oP 'dataBlocksUsed : \K\d+') * 4096)) ;;
 	esac
 }
