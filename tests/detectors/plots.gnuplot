@@ -21,8 +21,7 @@ bars(file, column) = sprintf("plot for [i = 1:5] '%s' every 5::(i - 1) using %d:
 
 if (plot_name eq "speed") {
 	set ylabel "MiB/s on one core"
-	set logscale y
-	set yrange [*<100:*]
+	set yrange [0:*]
 	eval bars("speed-1.tsv", 4)
 }
 
@@ -46,8 +45,8 @@ if (plot_name eq "accuracy") {
 if (plot_name eq "system") {
 	set terminal pngcairo size 1000, 620 font "sans,10" noenhanced
 	set output "detectors-system.png"
-	set multiplot layout 2, 2 margins 0.07, 0.98, 0.06, 0.88 spacing 0.08, 0.12
-	set key at screen 0.5, 0.99 center top horizontal maxrows 1
+	set multiplot layout 2, 2 margins 0.07, 0.98, 0.06, 0.94 spacing 0.08, 0.12
+	set key inside top left vertical Left reverse
 	set yrange [0:*]
 	do for [panel = 1:2] {
 		file = sprintf("system-%d.tsv", panel)
