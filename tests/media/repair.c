@@ -251,6 +251,37 @@ static void test_lost_changes_are_owned_up_to(void **state)
 	trial_end(&trial);
 }
 
+/* The commits after it are found through the successor, and all of them count. */
+static void test_the_journal_goes_on_past_a_lost_segment(void **state)
+{
+	u64 segments[32], lost;
+	struct trial trial = {};
+	struct odess_volume *vol;
+
+	specimen_format(&trial.specimen, 4);
+	vol = trial.specimen.vol;
+	for (unsigned int i = 0; i < ARRAY_SIZE(segments); i++) {
+		segments[i] = odess_segment_of(vol, vol->journal.position.address);
+		assert_int_equal(specimen_write(&trial.specimen, 8 * i, 8, CONTENT_NOISE), 0);
+		assert_int_equal(odess_flush(vol), 0);
+	}
+	lost = odess_segment_start(vol, segments[10]);
+	assert_int_equal(counted(&trial, checkpoints), 1);
+	specimen_close(&trial.specimen);
+	memset(trial.specimen.sim->image + lost, 0, ODESS_MIN_SEGMENT_BYTES);
+	assert_int_equal(specimen_open(&trial.specimen), -EUCLEAN);
+	assert_int_equal(repair(&trial, 0), 0);
+	assert_non_null(trial.report.doubt);
+
+	/* Nothing names the blocks that those commits wrote, so they read as they did before. */
+	for (unsigned int i = 0; i < ARRAY_SIZE(segments); i++) {
+		if (segments[i] == segments[10])
+			memset(trial.specimen.content[8 * i], 0, 8 * ODESS_BLOCK_SIZE);
+	}
+	expect_repaired(&trial);
+	trial_end(&trial);
+}
+
 /* As a guest could: with a salt of its own, for the address at which it lands. */
 static void forge_spare(struct trial *trial, u64 address)
 {
@@ -426,6 +457,7 @@ int main(void)
 		cmocka_unit_test(test_a_huge_lost_range_costs_nothing),
 		cmocka_unit_test(test_lost_commit_headers_lose_nothing),
 		cmocka_unit_test(test_lost_changes_are_owned_up_to),
+		cmocka_unit_test(test_the_journal_goes_on_past_a_lost_segment),
 		cmocka_unit_test(test_both_superblocks_are_lost),
 		cmocka_unit_test(test_the_search_finds_the_latest_of_two_volumes),
 		cmocka_unit_test(test_repair_survives_a_power_cut_at_any_point),

@@ -23,37 +23,35 @@ struct search {
 	u8 *item;
 };
 
-/*
- * A spare brings the salt that its own checksum needs, so a user's data could pose as one. It
- * could not also fit the first item of its segment, which no user can choose or know.
- */
-static bool is_genuine(struct search *search, size_t at)
+static bool is_spare(struct search *search, size_t at)
 {
 	struct odess_disk_super *super = search->candidate;
 	const struct odess_disk_item *item = (void *)(search->piece + at);
 	const char *why;
-	size_t first;
 	u64 salt;
 
 	memcpy(super, item + 1, ODESS_SPARE_BYTES);
 	salt = le64_to_cpu(super->salt);
-	if (item->type != ODESS_ITEM_SPARE || odess_item_bytes(item) != SPARE_ITEM_BYTES ||
-	    !odess_item_is_valid(item, SPARE_ITEM_BYTES, search->offset + at, salt) ||
-	    le32_to_cpu(super->version) != ODESS_VERSION || super->nr_postings ||
-	    le64_to_cpu(super->flags) & ~ODESS_KNOWN_FLAGS ||
-	    odess_super_validate(search->device, super, &why))
-		return false;
-	first = round_down(at, le32_to_cpu(super->segment_bytes));
-	return odess_item_is_valid(search->piece + first, search->bytes - first,
-				   search->offset + first, salt);
+	return item->type == ODESS_ITEM_SPARE && odess_item_bytes(item) == SPARE_ITEM_BYTES &&
+	       odess_item_is_valid(item, SPARE_ITEM_BYTES, search->offset + at, salt) &&
+	       le32_to_cpu(super->version) == ODESS_VERSION && !super->nr_postings &&
+	       !(le64_to_cpu(super->flags) & ~ODESS_KNOWN_FLAGS) &&
+	       !odess_super_validate(search->device, super, &why);
 }
 
-/* The first segment before @end that starts with an item of the candidate's volume, or @end. */
+/*
+ * The first segment before @end that starts with an item of the candidate's volume, or @end.
+ *
+ * A spare brings the salt that its own checksum needs, so a user's data could pose as one. But no
+ * user can choose or know how a segment starts, as long as its size is not taken from the spare.
+ */
 static u64 first_use(const struct search *search, u64 end)
 {
-	u64 at = ODESS_SEGMENTS_START;
+	u64 bytes = odess_device_bytes(search->device);
+	u32 stride = bytes < ODESS_MIN_DEVICE_BYTES ? ODESS_MIN_SEGMENT_BYTES :
+						      odess_default_segment_bytes(bytes);
 
-	for (; at < end; at += le32_to_cpu(search->candidate->segment_bytes)) {
+	for (u64 at = ODESS_SEGMENTS_START; at < end; at += stride) {
 		if (!odess_device_io(search->device, ODESS_IO_READ, at, search->item,
 				     ODESS_CHANGES_MAX_BYTES) &&
 		    odess_item_is_valid(search->item, ODESS_CHANGES_MAX_BYTES, at,
@@ -82,7 +80,7 @@ static void search_piece(struct search *search)
 	while ((magic = memmem(magic + 1, end - magic - 1, ODESS_MAGIC, strlen(ODESS_MAGIC)))) {
 		size_t at = magic - search->piece - sizeof(struct odess_disk_item);
 
-		if (at > search->bytes - SPARE_ITEM_BYTES || !is_genuine(search, at) ||
+		if (at > search->bytes - SPARE_ITEM_BYTES || !is_spare(search, at) ||
 		    !is_better(search))
 			continue;
 		*search->best = *search->candidate;
