@@ -93,6 +93,11 @@ struct odess_batch {
 	bool vital;
 	/* Avoids all that would keep a pinned base alive. */
 	bool unpinning;
+	/*
+	 * To the last base that keys found, in this batch or an earlier one. Unpinning predicts from
+	 * it, as the homes of shared chunks tend to lie in the disks that were deleted.
+	 */
+	s64 keyed_distance;
 
 	/* The finished frames lie end to end in the worker's stage. */
 	u64 frame_slots[ODESS_BATCH_BLOCKS];

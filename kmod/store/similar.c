@@ -374,6 +374,8 @@ static void encode_slot(struct odess_worker *w, unsigned int i, s64 distance)
 	batch->slots[i].distance = 0;
 	if (first && !try_predicted_pair(w, i, &choice))
 		try_bases(w, i, &choice, first);
+	if (batch->slots[i].distance && first != choice.predicted[0])
+		batch->keyed_distance = batch->slots[i].distance;
 }
 
 static void compute_keys(struct odess_worker *w)
@@ -409,7 +411,7 @@ void odess_find_deltas(struct odess_worker *w)
 
 	odess_for_each_slot(i, batch->written) {
 		if (batch->fresh & BIT_ULL(i))
-			encode_slot(w, i, distance);
+			encode_slot(w, i, batch->unpinning ? batch->keyed_distance : distance);
 		if (odess_is_chunk(batch->slots[i].record.id) && !(batch->twins & BIT_ULL(i)))
 			distance = batch->slots[i].distance;
 	}
