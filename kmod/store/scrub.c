@@ -105,7 +105,7 @@ static bool scrub_table(struct odess_worker *w, enum odess_table table, u64 *pos
 	return false;
 }
 
-static void add_range(struct odess_volume *vol, struct odess_damage *damage, u64 block, u64 end)
+static void add_damage(struct odess_volume *vol, struct odess_damage *damage, u64 block, u64 end)
 {
 	struct odess_range *range = &damage->ranges[damage->nr_ranges];
 	u64 offset = block * ODESS_BLOCK_SIZE;
@@ -129,7 +129,7 @@ static int note_block(void *context, u64 block, u64 id, const u8 *data, int erro
 	const struct findings *findings = context;
 
 	if (error)
-		add_range(findings->vol, findings->damage, block, block + 1);
+		add_damage(findings->vol, findings->damage, block, block + 1);
 	return 0;
 }
 
@@ -147,7 +147,7 @@ static bool scrub_data(struct odess_worker *w, u64 *block, struct odess_damage *
 		if (r == -ENOENT)
 			return true;
 		if (r) {
-			add_range(w->vol, damage, *block, resume);
+			add_damage(w->vol, damage, *block, resume);
 		} else {
 			resume = min(end, round_up(*block + 1, ODESS_BATCH_BLOCKS));
 			odess_read_blocks(w, *block, odess_first_bits(resume - *block), note_block,
