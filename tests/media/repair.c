@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What check finds, and what repair brings back. */
+#include <unistd.h>
+
 #include "trial.h"
 #include "store/item.h"
 #include "store/super.h"
@@ -212,6 +214,21 @@ static void test_a_huge_lost_range_costs_nothing(void **state)
 	assert_int_equal(check(&trial), 0);
 	assert_int_equal(trial.report.problems, 0);
 	trial_end(&trial);
+}
+
+static void test_the_age_of_the_journal_costs_nothing(void **state)
+{
+	struct trial trial;
+
+	trial_begin(&trial, false);
+	for (unsigned int copy = 0; copy < ODESS_NR_SUPERS; copy++) {
+		super_of(&trial, copy)->journal.sequence = cpu_to_le64(BIT_ULL(50));
+		odess_super_seal(super_of(&trial, copy));
+	}
+	destroy_pages(&trial, ODESS_TABLE_REFS, 0, 0);
+	alarm(600);
+	assert_int_equal(repair_and_end(&trial, 0), 0);
+	alarm(0);
 }
 
 static void test_lost_commit_headers_lose_nothing(void **state)
@@ -455,6 +472,7 @@ int main(void)
 		cmocka_unit_test(test_all_tables_but_the_map_are_rebuilt),
 		cmocka_unit_test(test_a_lost_page_of_the_map_loses_just_its_blocks),
 		cmocka_unit_test(test_a_huge_lost_range_costs_nothing),
+		cmocka_unit_test(test_the_age_of_the_journal_costs_nothing),
 		cmocka_unit_test(test_lost_commit_headers_lose_nothing),
 		cmocka_unit_test(test_lost_changes_are_owned_up_to),
 		cmocka_unit_test(test_the_journal_goes_on_past_a_lost_segment),

@@ -87,6 +87,7 @@ static int rebuild(struct job *job, struct odess_volume *vol, bool writing)
 		note_opened(&repair, vol->ledger.postings[i].segment);
 	if (!job->super->clean)
 		apply_journal(&repair);
+	odess_journal_resume(&vol->journal);
 	salvage_chunks(&repair);
 
 	list_unreadable(&repair.census);
