@@ -20,7 +20,8 @@ struct odess_worker;
 /* What capacity is charged: the longest that tables can get, so a discard never adds to it. */
 #define ODESS_BLOCK_CHARGE (2 * sizeof(__le64))
 #define ODESS_CHUNK_CHARGE (sizeof(struct odess_disk_chunk) + 2 * sizeof(__le64))
-#define ODESS_PAGE_CHARGE 256U
+/* Far above a small page's length: cleaning cannot keep such pages more than a fifth dense. */
+#define ODESS_PAGE_CHARGE 640U
 
 /* Lowest floor first. */
 enum odess_purpose {
