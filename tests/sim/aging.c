@@ -199,7 +199,10 @@ static void measure_recovery(const char *name, struct source source, u64 piece, 
 	int error = 0;
 
 	rig_create(2 * GIB, 1024 * GIB);
+	/* What replay changes is on the device already, and has to be read. */
 	rig_put(0, 512 * MIB, NOISE(0));
+	for (u64 offset = GIB; offset < spread; offset += 16 * MIB)
+		rig_put(offset, BLOCK, NOISE(0));
 	rig_restart();
 	rig.sim->intercept = cut_before_superblock;
 	for (u64 offset = GIB; !error; offset += piece, source.seed++)

@@ -22,6 +22,9 @@ static const struct profile profiles[] = {
 	  CUTS(24, 200) },
 	{ "young", DEVICE(14, 16), REGIONS(2, 32 * KIB, MIB), WRITES(32 * KIB, 64 * KIB),
 	  CUTS(4, 2) },
+	/* More free segments than the stock holds. */
+	{ "roomy", DEVICE(254, 300), REGIONS(2, 256 * KIB, MIB), WRITES(256 * KIB, 512 * KIB),
+	  CUTS(40, 100), .percent_noise = 50 },
 	{ "busy", DEVICE(16, 18), REGIONS(3, MIB, 8 * MIB), WRITES(512 * KIB, 3 * MIB),
 	  CUTS(60, 40), .percent_noise = 30 },
 	{ "full", DEVICE(16, 17), REGIONS(2, 5 * MIB, 1ULL << 30), WRITES(256 * KIB, 10 * MIB),

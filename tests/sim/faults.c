@@ -335,7 +335,7 @@ static void a_new_format_replays_nothing_old(void **state)
 	assert_int_equal(COUNTER(logical_bytes), 0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(any_failed_write_fails_every_later_flush),
@@ -355,5 +355,6 @@ int main(void)
 		RIG_TEST(a_new_format_replays_nothing_old),
 	};
 
+	cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests_name("faults", tests, NULL, NULL);
 }

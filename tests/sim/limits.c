@@ -64,6 +64,25 @@ static void a_full_volume_still_works(void **state)
 	rig_expect(0, bytes - 4 * MIB, NOISE(1));
 }
 
+static void copy_noise(void *seed, u64 offset, void *buffer, size_t bytes)
+{
+	fill_noise(seed, buffer, bytes);
+}
+
+static void vital_writes_go_further_but_not_too_far(void **state)
+{
+	u64 seed = 1, bytes, end;
+
+	rig_create(32 * MIB, GIB);
+	bytes = rig_fill(0, NOISE(1));
+	for (end = bytes; !odess_write(rig.vol, end, BLOCK, copy_noise, &seed, ODESS_WRITE_VITAL);)
+		end += BLOCK;
+	assert_in_range(end - bytes, 256 * KIB, 2 * MIB);
+	rig_restart();
+	assert_int_equal(odess_discard(rig.vol, 0, GIB), 0);
+	assert_true(rig_fill(0, NOISE(2)) >= bytes - ODESS_BATCH_BYTES);
+}
+
 /* Each discard frees as little, and dirties as much, as it can. */
 static void a_full_volume_is_emptied_block_by_block(void **state)
 {
@@ -78,20 +97,42 @@ static void a_full_volume_is_emptied_block_by_block(void **state)
 	assert_true(rig_fill(0, NOISE(2)) >= blocks * BLOCK * 99 / 100);
 }
 
-/* Here the tables, not the data, take the space. */
-static void scattered_duplicates_fill_and_empty_a_volume(void **state)
+static u64 scattered(u64 n)
 {
-	u64 seed = 1, blocks = 0;
+	return random_below(&n, COUNTER(size_bytes) / BLOCK) * BLOCK;
+}
+
+/* Here many small table pages, not the data, take the space. */
+static void scatter_duplicates(u64 device_bytes, u64 logical_bytes)
+{
+	u64 blocks = 0, free;
 	int error = 0;
 
-	rig_create(16 * MIB, PIB);
+	rig_create(device_bytes, logical_bytes);
+	free = COUNTER(free_bytes);
 	for (; !error; blocks++)
-		rig_try_put(random_below(&seed, PIB / BLOCK) * BLOCK, BLOCK, NOISE(1), &error);
+		rig_try_put(scattered(blocks), BLOCK, NOISE(1), &error);
 	assert_int_equal(error, -ENOSPC);
 	expect_no_room();
 	rig_restart();
-	assert_int_equal(odess_discard(rig.vol, 0, PIB), 0);
-	assert_true(rig_fill(0, NOISE(2)) > 4 * MIB);
+
+	for (u64 i = 0; i < blocks / 2; i++) {
+		assert_int_equal(odess_discard(rig.vol, scattered(i), BLOCK), 0);
+		if (i > blocks / 16)
+			rig_put(scattered(blocks + i), BLOCK, NOISE(1));
+	}
+	assert_int_equal(odess_discard(rig.vol, 0, logical_bytes), 0);
+	assert_true(rig_fill(0, NOISE(2)) > free * 9 / 10);
+}
+
+static void duplicates_scattered_over_a_petabyte(void **state)
+{
+	scatter_duplicates(16 * MIB, PIB);
+}
+
+static void duplicates_scattered_over_a_terabyte(void **state)
+{
+	scatter_duplicates(24 * MIB, TIB);
 }
 
 /* Here the cleaner has most to do for each byte that it frees. */
@@ -102,7 +143,7 @@ static void tiny_chunks_are_overwritten_on_a_full_volume(void **state)
 
 	rig_create(16 * MIB, GIB);
 	rig_set("delta", "off");
-	blocks = rig_fill(0, tiny) / BLOCK * 3 / 4;
+	blocks = rig_fill(0, tiny) / BLOCK * 9 / 10;
 	assert_int_equal(odess_discard(rig.vol, blocks * BLOCK, GIB - blocks * BLOCK), 0);
 	for (u64 i = 0; i < 4 * blocks; i++) {
 		tiny.seed++;
@@ -214,14 +255,16 @@ static void recovery_reads_a_bounded_amount(void **state)
 	}
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(a_warning_comes_before_enospc),
 		RIG_TEST(duplicates_then_unique_data_use_all_that_is_free),
 		RIG_TEST(a_full_volume_still_works),
+		RIG_TEST(vital_writes_go_further_but_not_too_far),
 		RIG_TEST(a_full_volume_is_emptied_block_by_block),
-		RIG_TEST(scattered_duplicates_fill_and_empty_a_volume),
+		RIG_TEST(duplicates_scattered_over_a_petabyte),
+		RIG_TEST(duplicates_scattered_over_a_terabyte),
 		RIG_TEST(tiny_chunks_are_overwritten_on_a_full_volume),
 		RIG_TEST(overwrites_go_on_at_95_percent),
 		RIG_TEST(a_small_device_takes_80_percent_twice),
@@ -231,5 +274,6 @@ int main(void)
 		RIG_TEST(recovery_reads_a_bounded_amount),
 	};
 
+	cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests_name("limits", tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What each stage saves, and what the counters say of it. */
 #include "rig.h"
+#include "store/refs.h"
 
 #define FILE_BYTES (2 * MIB)
 #define FILE_BLOCKS (FILE_BYTES / BLOCK)
@@ -179,6 +180,25 @@ static void compaction_releases_pinned_bases(void **state)
 	rig_expect(100 * MIB, FILE_BYTES, SIMILAR(1));
 }
 
+static void more_deltas_than_a_base_can_count(void **state)
+{
+	u8 base[BLOCK], block[BLOCK];
+	u64 seed = 1;
+
+	create();
+	fill_noise(&seed, base, BLOCK);
+	for (u64 i = 0; i < 2 * ODESS_MAX_DELTA_REFS; i++) {
+		memcpy(block, base, BLOCK);
+		put_unaligned_le64(i, block);
+		assert_int_equal(odess_pwrite(rig.vol, block, BLOCK, i * BLOCK), 0);
+	}
+	assert_in_range(COUNTER(logical_bytes) / BLOCK - COUNTER(delta_blocks), 2, 16);
+	rig_restart();
+	assert_int_equal(odess_discard(rig.vol, 0, GIB), 0);
+	rig_settle();
+	assert_in_range(COUNTER(used_bytes), 0, 3 * BLOCK);
+}
+
 static void compaction_recompresses(void **state)
 {
 	create();
@@ -190,7 +210,7 @@ static void compaction_recompresses(void **state)
 	rig_expect(0, FILE_BYTES, TEXT(1));
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(old_data_is_found_after_a_restart),
@@ -203,8 +223,10 @@ int main(void)
 		RIG_TEST(the_saving_is_proportional),
 		RIG_TEST(counters_add_up_and_survive),
 		RIG_TEST(compaction_releases_pinned_bases),
+		RIG_TEST(more_deltas_than_a_base_can_count),
 		RIG_TEST(compaction_recompresses),
 	};
 
+	cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests_name("savings", tests, NULL, NULL);
 }

@@ -30,15 +30,18 @@ sim-threads = -s $(SEED) threads=$(1)0 threads-one-block=$(1)0 threads-slow=$(2)
 	threads-many=$(2)0 threads-full=$(2)0 threads-wide=$(1)
 
 $(eval $(call sim-suite,sim-cuts,asan,crash,-a -s $(SEED) \
-	small=1000 sparse=700 young=100 busy=120 full=90 wide=10 cramped=10))
+	small=1000 sparse=700 young=100 roomy=100 busy=120 full=90 wide=10 cramped=10))
 $(eval $(call sim-suite,sim-asan-threads,asan,crash,$(call sim-threads,4,2)))
 $(eval $(call sim-suite,sim-tsan-threads,tsan,crash,$(call sim-threads,2,1)))
 $(eval $(call sim-suite,sim-faults,asan,faults))
 $(eval $(call sim-suite,sim-savings,asan,savings))
 $(eval $(call sim-suite,sim-limits,release,limits))
 
-$(eval $(call sim-suite,sim-long-cuts,release,crash,-a -s $(SEED) \
-	small=48000 sparse=34000 young=2000 busy=8000 full=6000 wide=1000 cramped=1000))
+# 12,500 cuts each.
+sim-parts = 1 2 3 4 5 6 7 8
+$(foreach part,$(sim-parts),$(eval $(call sim-suite,sim-long-$(part),release,crash, \
+	-a -s $(SEED)$(part)000 small=6000 sparse=4400 young=300 roomy=300 busy=800 full=540 \
+	wide=80 cramped=80)))
 $(eval $(call sim-suite,sim-long-threads,release,crash,$(call sim-threads,100,50)))
 $(eval $(call sim-suite,sim-long-tsan-threads,tsan,crash,$(call sim-threads,20,8)))
 
@@ -49,7 +52,7 @@ test-sim:
 	+@$(sim-together) sim-cuts sim-tsan-threads sim-asan-threads sim-limits sim-faults sim-savings
 
 test-sim-long:
-	+@$(sim-together) sim-long-cuts sim-long-threads sim-long-tsan-threads
+	+@$(sim-together) sim-long-threads sim-long-tsan-threads $(sim-parts:%=sim-long-%)
 
 test-sim-mutants:
 	+@tests/sim/mutate
