@@ -88,11 +88,12 @@ static _Noreturn void die_of_fsck(const struct examination *exam, int error, con
 		die(STATUS_NOT_FOUND, "%s: %s\n%s", path, why,
 		    exam->task ? "There is nothing to repair it from." :
 				 "If it held a volume, try odess repair --search --dry-run.");
+	if (error == -EUCLEAN && strstr(why, "truncated"))
+		die(STATUS_DAMAGED,
+		    "%s: %s\nGive the device its old size back, then run odess repair.", path, why);
 	if (error == -EUCLEAN)
-		die(STATUS_DAMAGED, "%s: %s\n%s", path, why,
-		    strstr(why, "truncated") ?
-			    "Give the device its old size back, then run odess repair." :
-			    "Try odess repair --search --dry-run.");
+		die(STATUS_DAMAGED, "%s: %s%s", path, why,
+		    strstr(why, "Both") ? "\nTry odess repair --search --dry-run." : "");
 	if (error == -ENOSPC)
 		die(STATUS_DAMAGED, "%s: %s\nThe volume is as it was.", path, why);
 	die_of_volume(&exam->file, error, why);
