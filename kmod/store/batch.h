@@ -94,8 +94,8 @@ struct odess_batch {
 	/* Avoids all that would keep a pinned base alive. */
 	bool unpinning;
 	/*
-	 * To the last base that keys found, in this batch or an earlier one. Unpinning predicts from
-	 * it, as the homes of shared chunks tend to lie in the disks that were deleted.
+	 * To the last base that keys found, in this batch or an earlier one. Unpinning predicts
+	 * from it, as the homes of shared chunks tend to lie in the disks that were deleted.
 	 */
 	s64 keyed_distance;
 

@@ -60,7 +60,7 @@ struct odess_cleaner {
 	u32 nr_moves;
 	/* For whole blocks, and for deltas. */
 	struct odess_packer packers[2];
-	/* Rounds that have left no fewer dead bytes than this. Any change clears it; under the lock. */
+	/* Rounds that left no fewer dead bytes than this. Under the lock: any change clears it. */
 	u32 stalled_rounds;
 	u64 least_dead;
 	/* Part of the segment table could not be read when the stock was last refilled. */

@@ -95,8 +95,7 @@ s64 odess_room(const struct odess_volume *vol, enum odess_purpose purpose)
 {
 	u64 pages = vol->tables.nr_dirty + vol->tables.nr_frozen;
 
-	return empty_bytes(vol) - pages * 2 * ODESS_PAGE_MAX_BYTES -
-	       floor_bytes(vol, purpose);
+	return empty_bytes(vol) - pages * 2 * ODESS_PAGE_MAX_BYTES - floor_bytes(vol, purpose);
 }
 
 bool odess_has_room(const struct odess_volume *vol, enum odess_purpose purpose)

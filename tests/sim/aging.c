@@ -61,7 +61,8 @@ static void measure_amplification(u64 device_bytes, unsigned int percent)
 	for (int pass = 0; pass < 4; pass++) {
 		written = COUNTER(device_written_bytes);
 		overwrite(blocks);
-		printf(" %8.2f", (double)(COUNTER(device_written_bytes) - written) / blocks / BLOCK);
+		printf(" %8.2f",
+		       (double)(COUNTER(device_written_bytes) - written) / blocks / BLOCK);
 	}
 	printf("\n");
 	rig_check();

@@ -29,7 +29,7 @@ static const struct profile profiles[] = {
 	  CUTS(60, 40), .percent_noise = 30 },
 	{ "full", DEVICE(16, 17), REGIONS(2, 5 * MIB, 1ULL << 30), WRITES(256 * KIB, 10 * MIB),
 	  CUTS(80, 30), .percent_noise = 80 },
-	/* More table pages than the cache holds, on a device that can take them and on one that cannot. */
+	/* More table pages than the cache holds, with room for them and without. */
 	{ "wide", DEVICE(64, 80), REGIONS(600, 4 * KIB, 1ULL << 60), WRITES(4 * KIB, 2 * MIB),
 	  CUTS(100, 10) },
 	{ "cramped", DEVICE(16, 17), REGIONS(600, 16 * KIB, 1ULL << 50), WRITES(16 * KIB, 8 * MIB),
@@ -41,8 +41,8 @@ static const struct profile profiles[] = {
 	  CUTS(60, 20), .threads = 8 },
 	{ "threads-full", DEVICE(16, 17), REGIONS(2, 5 * MIB, 1ULL << 30),
 	  WRITES(256 * KIB, 4 * MIB), CUTS(30, 10), .percent_noise = 80, .threads = 6 },
-	{ "threads-wide", DEVICE(32, 40), REGIONS(600, 4 * KIB, 1ULL << 60),
-	  WRITES(4 * KIB, MIB), CUTS(40, 10), .threads = 6 },
+	{ "threads-wide", DEVICE(32, 40), REGIONS(600, 4 * KIB, 1ULL << 60), WRITES(4 * KIB, MIB),
+	  CUTS(40, 10), .threads = 6 },
 	/* Data that is never cached, so that reads wait at the device while segments are freed. */
 	{ "threads-slow", DEVICE(14, 16), REGIONS(1, 512 * KIB, 0), WRITES(128 * KIB, 512 * KIB),
 	  CUTS(100, 10), .percent_noise = 90, .threads = 6 },

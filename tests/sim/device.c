@@ -36,8 +36,8 @@ static u8 *begin_change(struct sim_device *sim, u64 offset, u64 bytes)
 	u8 *old = memcpy(must(malloc(bytes)), sim->image + offset, bytes);
 
 	if (is_power_of_2(sim->nr_pending + 1))
-		sim->pending = must(reallocarray(sim->pending, 2 * sim->nr_pending + 1,
-						 sizeof(*sim->pending)));
+		sim->pending = must(
+			reallocarray(sim->pending, 2 * sim->nr_pending + 1, sizeof(*sim->pending)));
 	sim->pending[sim->nr_pending++] = (struct sim_pending){ offset, bytes, old };
 	return sim->image + offset;
 }
@@ -162,7 +162,14 @@ static void undo(struct sim_device *sim, struct sim_pending *change)
 	change->other = written;
 }
 
-enum mishap { DROPPED, HEAD_ONLY, TAIL_ONLY, ONE_SECTOR_LOST, SCATTERED, NR_MISHAPS };
+enum mishap {
+	DROPPED,
+	HEAD_ONLY,
+	TAIL_ONLY,
+	ONE_SECTOR_LOST,
+	SCATTERED,
+	NR_MISHAPS
+};
 
 static bool sector_lands(u64 *seed, enum mishap mishap, u64 sector, u64 pivot)
 {

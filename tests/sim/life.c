@@ -99,7 +99,8 @@ static int intercept(void *context, const struct sim_request *request)
 	u32 sights = BIT(sight_of(request)) | BIT(doing);
 
 	/* Most of these calls write nothing themselves, so their reads count too. */
-	if (request->op == ODESS_IO_READ && !(sim->aiming && is_change(sim->aim) && doing == sim->aim))
+	if (request->op == ODESS_IO_READ &&
+	    !(sim->aiming && is_change(sim->aim) && doing == sim->aim))
 		return read_fails(sim) ? -EIO : 0;
 
 	sim->unflushed |= BIT(sight_of(request));
@@ -344,12 +345,12 @@ static void lay_out(struct sim *sim)
 	sim->first_offset = random_below(&sim->seed, 600) * ODESS_BLOCK_SIZE;
 	sim->stride = profile->region_bytes +
 		      (room / 2 + random_below(&sim->seed, room / 4 + 1)) * ODESS_BLOCK_SIZE;
-	sim->reach = bytes - random_below(&sim->seed, bytes / ODESS_SECTOR_SIZE / 4) *
-				     ODESS_SECTOR_SIZE;
+	sim->reach = bytes -
+		     random_below(&sim->seed, bytes / ODESS_SECTOR_SIZE / 4) * ODESS_SECTOR_SIZE;
 	sim->wanted_reach = sim->reach;
 }
 
-static void format(struct sim *sim)
+static void make_volume(struct sim *sim)
 {
 	bool as_published = one_in(&sim->seed, 8);
 	struct odess_info info = {
@@ -394,7 +395,7 @@ void live(const struct profile *profile, u64 seed, unsigned int cuts)
 
 	alarm(WATCHDOG_SECONDS);
 	lay_out(&sim);
-	format(&sim);
+	make_volume(&sim);
 	open_volume(&sim);
 	sim_start(&sim);
 	fill_up(actors);

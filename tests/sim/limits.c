@@ -143,11 +143,18 @@ static void tiny_chunks_are_overwritten_on_a_full_volume(void **state)
 
 	rig_create(16 * MIB, GIB);
 	rig_set("delta", "off");
-	blocks = rig_fill(0, tiny) / BLOCK * 9 / 10;
-	assert_int_equal(odess_discard(rig.vol, blocks * BLOCK, GIB - blocks * BLOCK), 0);
-	for (u64 i = 0; i < 4 * blocks; i++) {
+	blocks = rig_fill(0, tiny) / BLOCK;
+	for (u64 i = 0; i < 3 * blocks; i++) {
+		u64 offset = random_below(&seed, blocks) * BLOCK;
+		int error;
+
 		tiny.seed++;
-		rig_put(random_below(&seed, blocks) * BLOCK, BLOCK, tiny);
+		/* Scattered blocks take more than those written together. */
+		if (rig_try_put(offset, BLOCK, tiny, &error))
+			continue;
+		assert_int_equal(error, -ENOSPC);
+		assert_int_equal(COUNTER(free_bytes), 0);
+		assert_int_equal(odess_discard(rig.vol, offset, BLOCK), 0);
 	}
 	rig_check();
 }

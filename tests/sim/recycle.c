@@ -13,11 +13,6 @@
 #define MIN_BYTES (64U << 10)
 #define MAX_BYTES (64U << 20)
 
-void *__real_odess_alloc(size_t bytes);
-void __real_odess_free(void *memory);
-void *__wrap_odess_alloc(size_t bytes);
-void __wrap_odess_free(void *memory);
-
 static struct buffer {
 	u8 *memory;
 	size_t pages;
@@ -63,7 +58,8 @@ static struct buffer *find_buffer(size_t pages)
 void *__wrap_odess_alloc(size_t bytes)
 {
 	size_t pages = DIV_ROUND_UP(bytes, PAGE);
-	struct buffer *buffer = bytes >= MIN_BYTES && bytes <= MAX_BYTES ? find_buffer(pages) : NULL;
+	struct buffer *buffer = bytes >= MIN_BYTES && bytes <= MAX_BYTES ? find_buffer(pages) :
+									   NULL;
 
 	if (!buffer)
 		return __real_odess_alloc(bytes);

@@ -107,6 +107,12 @@ bool sim_succeeded(struct sim *sim, int result, const char *call);
 void sim_start(struct sim *sim);
 void sim_check(struct sim *sim);
 
+/* recycle.c, with the names that the linker gives */
+void *__real_odess_alloc(size_t bytes);
+void __real_odess_free(void *memory);
+void *__wrap_odess_alloc(size_t bytes);
+void __wrap_odess_free(void *memory);
+
 /* calls.c */
 u64 logical_offset(const struct sim *sim, u64 at);
 u64 logical_end(const struct sim *sim, u64 end);
