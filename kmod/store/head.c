@@ -42,6 +42,9 @@ static int open_segment(struct odess_volume *vol, struct odess_head *head)
 	if (r)
 		return r;
 	odess_lock(&vol->lock);
+	/* Side by side, one stretch of damage would take both copies of the top of the map. */
+	if (head == &vol->heads[ODESS_HEAD_MIRROR] || head == &vol->heads[ODESS_HEAD_HUB_MIRROR])
+		odess_stock_turn(&vol->space);
 	segment = odess_segment_take(vol, &vol->ledger);
 	head->address = segment == ODESS_NO_SEGMENT ? 0 : odess_segment_start(vol, segment);
 	odess_unlock(&vol->lock);

@@ -203,6 +203,12 @@ u32 odess_segment_take(struct odess_volume *vol, struct odess_ledger *ledger)
 	return segment;
 }
 
+void odess_stock_turn(struct odess_space *space)
+{
+	space->first_stock = stock_place(space, ODESS_STOCK_SIZE - 1);
+	space->stock[space->first_stock] = space->stock[stock_place(space, space->nr_stock)];
+}
+
 static void mark(struct odess_segment_set *set, u64 leaf, u64 segment)
 {
 	if (segment / ODESS_SEGMENTS_PER_PAGE == leaf)

@@ -78,6 +78,9 @@ void odess_update_mode(struct odess_volume *vol);
 /* Returns ODESS_NO_SEGMENT, and fails the volume, if the floors did not hold. */
 u32 odess_segment_take(struct odess_volume *vol, struct odess_ledger *ledger);
 
+/* Makes the last segment of the stock, which tends to lie far from the first, the next to go. */
+void odess_stock_turn(struct odess_space *space);
+
 /* The rest is for the holder of the role. */
 
 /* One bit for each segment of a leaf of the segment table. */

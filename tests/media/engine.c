@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the engine does by itself about particular kinds of damage. */
 #include "trial.h"
+#include "store/item.h"
 #include "store/super.h"
 #include "store/volume.h"
 
@@ -268,6 +269,27 @@ static void test_scrub_heals_either_copy(void **state)
 	heal_copy(1);
 }
 
+static void test_one_stretch_of_damage_takes_only_one_copy(void **state)
+{
+	const struct organ *organ, *other;
+	struct trial trial;
+
+	trial_begin(&trial, false);
+	for_each_organ(organ, trial.anatomy) {
+		for_each_organ(other, trial.anatomy) {
+			if (organ->kind == ORGAN_PAGE && other->kind == ORGAN_PAGE &&
+			    other->address > organ->address &&
+			    odess_item_checksum(trial.specimen.sim->image + organ->address,
+						organ->address) ==
+				    odess_item_checksum(trial.specimen.sim->image + other->address,
+							other->address))
+				assert_true(other->address - organ->address >
+					    SPECIMEN_DEVICE_BYTES / 2);
+		}
+	}
+	trial_end(&trial);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -279,6 +301,7 @@ int main(void)
 		cmocka_unit_test(test_a_volume_can_store_its_own_image),
 		cmocka_unit_test(test_the_cleaner_sets_a_damaged_segment_aside),
 		cmocka_unit_test(test_scrub_heals_either_copy),
+		cmocka_unit_test(test_one_stretch_of_damage_takes_only_one_copy),
 	};
 
 	return cmocka_run_group_tests_name("bad media", tests, make_specimens, free_specimens);

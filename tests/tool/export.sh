@@ -78,12 +78,13 @@ test_export_names_exactly_what_it_could_not_read()
 	cmp expected out
 }
 
-# All table pages of so small a write lie in the first segments.
+# All table pages of so small a write lie in the first segments, and their mirrors in the last.
 test_export_passes_quickly_over_a_lost_map()
 {
 	new_image a --size 4T
 	fixture random 1 4K | fixture write a 0
-	damage a $((2 * MiB)) 30M
+	damage a $((2 * MiB)) 16M
+	damage a $((248 * MiB)) 8M
 	exits 5 "unreadable: offset 0 length $((4 * TiB))" timeout 60 odess export a out
 }
 
