@@ -190,10 +190,6 @@ int odess_compact(struct odess_volume *vol, struct odess_job *job, int zstd_leve
 		total = vol->nr_segments;
 	odess_unlock(&vol->lock);
 
-	job->finished = job->phase == PHASE_END;
-	job->permille = permille_at[job->phase];
-	if (total)
-		job->permille += odess_share_of(permille_at[job->phase + 1] - job->permille,
-						job->position, total);
+	odess_job_report(job, permille_at, PHASE_END, total);
 	return odess_public_error(min(r, 0));
 }

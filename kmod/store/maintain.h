@@ -54,10 +54,15 @@ static inline void odess_job_advance(struct odess_job *job)
 	job->position = 0;
 }
 
-/* For progress: as much of @whole as @done is of @total. */
-static inline u32 odess_share_of(u32 whole, u64 done, u64 total)
+/* Each phase has a span of the progress, which its position crosses on the way to @total. */
+static inline void odess_job_report(struct odess_job *job, const u16 *permille_at, u32 end,
+				    u64 total)
 {
-	return whole * min(done, total) / (total + 1);
+	job->finished = job->phase == end;
+	job->permille = permille_at[job->phase];
+	if (!job->finished)
+		job->permille += (permille_at[job->phase + 1] - job->permille) *
+				 min(job->position, total) / (total + 1);
 }
 
 #endif

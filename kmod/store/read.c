@@ -40,7 +40,20 @@ static int verified_block(struct odess_worker *w, const struct odess_recipe *rec
 	return r;
 }
 
-int odess_read_blocks(struct odess_worker *w, u64 first, u64 mask, odess_block_fn fn, void *context)
+static int resolve_chunk(struct odess_worker *w, u64 id, struct odess_recipe *recipe)
+{
+	struct odess_disk_chunk chunk;
+	int r = odess_chunk_get(w, id, &chunk);
+
+	recipe->record.id = ODESS_UNMAPPED;
+	if (r)
+		return r == -ENOENT ? 0 : r;
+	return odess_fetch_resolve(w, id, recipe);
+}
+
+static int read_all(struct odess_worker *w, u64 first, u64 mask,
+		    int (*resolve)(struct odess_worker *w, u64 n, struct odess_recipe *recipe),
+		    odess_block_fn fn, void *context)
 {
 	struct odess_recipe *recipes = w->batch.recipes;
 	int errors[ODESS_BATCH_BLOCKS];
@@ -49,7 +62,7 @@ int odess_read_blocks(struct odess_worker *w, u64 first, u64 mask, odess_block_f
 
 	odess_fetch_begin(w);
 	odess_for_each_slot(i, mask)
-		errors[i] = odess_retry(resolve_block(w, first + i, &recipes[i]));
+		errors[i] = odess_retry(resolve(w, first + i, &recipes[i]));
 	odess_unlock(&w->vol->lock);
 
 	odess_for_each_slot(i, mask) {
@@ -66,6 +79,21 @@ int odess_read_blocks(struct odess_worker *w, u64 first, u64 mask, odess_block_f
 	odess_lock(&w->vol->lock);
 	odess_fetch_end(w);
 	return r;
+}
+
+int odess_read_blocks(struct odess_worker *w, u64 first, u64 mask, odess_block_fn fn, void *context)
+{
+	return read_all(w, first, mask, resolve_block, fn, context);
+}
+
+static int pass_error(void *context, u64 block, u64 id, const u8 *data, int error)
+{
+	return error;
+}
+
+int odess_verify_chunks(struct odess_worker *w, u64 first, u32 count)
+{
+	return read_all(w, first, odess_first_bits(count), resolve_chunk, pass_error, NULL);
 }
 
 static int copy_out(void *context, u64 block, u64 id, const u8 *data, int error)

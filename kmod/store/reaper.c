@@ -74,10 +74,7 @@ bool odess_reap(struct odess_worker *w)
 			break;
 		reaper->leaf = search.resume;
 		reaper->sweeping = r != -ENOENT && vol->totals[ODESS_TOTAL_DEAD_CHUNKS];
-
-		odess_unlock(&vol->lock);
-		odess_yield();
-		odess_lock(&vol->lock);
+		odess_pause(vol);
 	}
 	if (sweep.removed)
 		vol->cleaner.stalled_rounds = 0;

@@ -8,14 +8,6 @@ static u32 window_blocks(u64 block, u64 end)
 	return min(end, round_up(block + 1, ODESS_BATCH_BLOCKS)) - block;
 }
 
-/* Between windows, so that a long request keeps neither the lock nor the processor. */
-static void pause_for_others(struct odess_volume *vol)
-{
-	odess_unlock(&vol->lock);
-	odess_yield();
-	odess_lock(&vol->lock);
-}
-
 static int unmap(struct odess_worker *w, u64 block, u64 end)
 {
 	struct odess_batch *batch = &w->batch;
@@ -32,7 +24,7 @@ static int unmap(struct odess_worker *w, u64 block, u64 end)
 		if (r)
 			return r;
 		block += batch->count;
-		pause_for_others(w->vol);
+		odess_pause(w->vol);
 	}
 	return r == -ENOENT ? 0 : r;
 }
@@ -142,7 +134,7 @@ static int clone_blocks(struct odess_worker *w, u64 from, u64 to, u64 end)
 			return r;
 		from = next + count;
 		to += count;
-		pause_for_others(w->vol);
+		odess_pause(w->vol);
 	}
 	return 0;
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reading everything back: the superblocks, each copy of each page, then each mapped block. */
+/*
+ * Reading everything back: the superblocks, each copy of each page, and each chunk once, however
+ * often it is shared. Only if that finds fault is every block read, to tell which are affected.
+ */
 #include "store/io.h"
 #include "store/super.h"
 #include "store/volume.h"
@@ -10,16 +13,18 @@
 enum phase {
 	PHASE_SUPERS,
 	PHASE_TABLES,
-	PHASE_DATA = PHASE_TABLES + ODESS_NR_TABLES,
+	PHASE_CHUNKS = PHASE_TABLES + ODESS_NR_TABLES,
+	PHASE_MAP,
+	PHASE_BLOCKS,
 	PHASE_END,
 };
 
-/* Metadata is a small part of the work. */
-#define PERMILLE_PER_PHASE 10U
+static const u16 permille_at[] = { 0, 5, 15, 35, 45, 50, 850, 900, 1000 };
 
-static int scrub_supers(struct odess_worker *w, struct odess_damage *damage)
+static_assert(ARRAY_SIZE(permille_at) == PHASE_END + 1);
+
+static void scrub_supers(struct odess_volume *vol, struct odess_damage *damage)
 {
-	struct odess_volume *vol = w->vol;
 	struct odess_copies copies = {};
 	const char *why;
 
@@ -30,7 +35,6 @@ static int scrub_supers(struct odess_worker *w, struct odess_damage *damage)
 
 	damage->bad_copies = ODESS_NR_SUPERS - hweight64((u64)copies.good);
 	odess_count(vol, checksum_errors, damage->bad_copies);
-	return damage->bad_copies && !odess_check_writable(vol) ? odess_save(w) : 0;
 }
 
 static int rewrite_page(struct odess_worker *w, struct odess_page_id id)
@@ -105,6 +109,48 @@ static bool scrub_table(struct odess_worker *w, enum odess_table table, u64 *pos
 	return false;
 }
 
+/* Both return -ENOENT at the end, and another error at the first sign of damage. */
+static int verify_chunks(struct odess_worker *w, u64 *id)
+{
+	struct odess_search search = {
+		.table = ODESS_TABLE_CHUNKS,
+		.leaf = *id / ODESS_CHUNKS_PER_PAGE,
+		.end = ODESS_MAX_LEAVES,
+		.max_rank = ODESS_RANK_LAST,
+	};
+	int r = odess_table_find(w, &search);
+
+	if (r)
+		return r;
+	*id = max(*id, search.leaf * ODESS_CHUNKS_PER_PAGE);
+	r = odess_verify_chunks(w, *id, ODESS_BATCH_BLOCKS);
+	*id += ODESS_BATCH_BLOCKS;
+	return r == -ENOENT ? -EUCLEAN : r;
+}
+
+static int verify_entry(struct odess_worker *w, u64 block)
+{
+	struct odess_disk_chunk chunk;
+	u64 id;
+	int r = odess_map_get(w, block, &id);
+
+	if (r || id < ODESS_LOST)
+		return r;
+	r = odess_is_chunk(id) ? odess_chunk_get(w, id, &chunk) : -ENOENT;
+	return r == -ENOENT ? -EUCLEAN : r;
+}
+
+static int verify_map(struct odess_worker *w, u64 *block)
+{
+	u64 end;
+	int r = odess_map_next(w, block, odess_nr_blocks(w->vol), true, &end);
+
+	for (; !r && *block < end; ++*block)
+		r = odess_retry(verify_entry(w, *block));
+	odess_pause(w->vol);
+	return r;
+}
+
 static void add_damage(struct odess_volume *vol, struct odess_damage *damage, u64 block, u64 end)
 {
 	struct odess_range *range = &damage->ranges[damage->nr_ranges];
@@ -134,7 +180,7 @@ static int note_block(void *context, u64 block, u64 id, const u8 *data, int erro
 }
 
 /* Returns true at the end of the volume. It stops while another window's ranges would still fit. */
-static bool scrub_data(struct odess_worker *w, u64 *block, struct odess_damage *damage)
+static bool scrub_blocks(struct odess_worker *w, u64 *block, struct odess_damage *damage)
 {
 	struct findings findings = { .vol = w->vol, .damage = damage };
 	u64 end = odess_nr_blocks(w->vol), resume;
@@ -158,30 +204,46 @@ static bool scrub_data(struct odess_worker *w, u64 *block, struct odess_damage *
 	return false;
 }
 
-static int scrub_metadata(struct odess_volume *vol, struct odess_job *job,
-			  struct odess_damage *damage, bool *done)
+static void scrub_data(struct odess_worker *w, struct odess_job *job, struct odess_damage *damage)
 {
-	struct odess_worker *w = odess_role_take(vol);
+	unsigned int step;
 	int r = 0;
 
-	if (job->phase == PHASE_SUPERS) {
-		r = scrub_supers(w, damage);
-		*done = true;
-	} else if (vol->tables.nr_frozen) {
-		/* A checkpoint failed, and some pointers lead to pages that were never written. */
-		*done = true;
-	} else {
-		*done = scrub_table(w, job->phase - PHASE_TABLES, &job->position, damage);
-		if (damage->bad_copies && !odess_check_writable(vol))
-			r = odess_save(w);
+	if (job->phase == PHASE_BLOCKS) {
+		if (scrub_blocks(w, &job->position, damage))
+			odess_job_advance(job);
+		return;
 	}
-	odess_role_drop(vol);
-	return r;
+
+	for (step = 0; !r && step < WINDOWS_PER_STEP; step++)
+		r = job->phase == PHASE_CHUNKS ? verify_chunks(w, &job->position) :
+						 verify_map(w, &job->position);
+	if (r == -ENOENT)
+		*job = (struct odess_job){ .phase = job->phase == PHASE_MAP ? PHASE_END :
+									      PHASE_MAP };
+	else if (r)
+		*job = (struct odess_job){ .phase = PHASE_BLOCKS };
+}
+
+static int scrub_metadata(struct odess_worker *w, struct odess_job *job,
+			  struct odess_damage *damage)
+{
+	struct odess_volume *vol = w->vol;
+	bool done = true;
+
+	/* Frozen pages mean a failed checkpoint, and pointers to what was never written. */
+	if (job->phase == PHASE_SUPERS)
+		scrub_supers(vol, damage);
+	else if (!vol->tables.nr_frozen)
+		done = scrub_table(w, job->phase - PHASE_TABLES, &job->position, damage);
+	if (done)
+		odess_job_advance(job);
+	return damage->bad_copies && !odess_check_writable(vol) ? odess_save(w) : 0;
 }
 
 int odess_scrub(struct odess_volume *vol, struct odess_job *job, struct odess_damage *damage)
 {
-	bool done = false;
+	u64 total = 0;
 	int r = 0;
 
 	memset(damage, 0, sizeof(*damage));
@@ -189,22 +251,18 @@ int odess_scrub(struct odess_volume *vol, struct odess_job *job, struct odess_da
 		return -EINVAL;
 
 	odess_lock(&vol->lock);
-	if (job->phase < PHASE_DATA) {
-		r = scrub_metadata(vol, job, damage, &done);
-	} else if (job->phase == PHASE_DATA) {
+	if (job->phase < PHASE_CHUNKS) {
+		r = scrub_metadata(odess_role_take(vol), job, damage);
+		odess_role_drop(vol);
+	} else if (job->phase < PHASE_END) {
 		struct odess_worker *w = odess_worker_get(vol);
 
-		done = scrub_data(w, &job->position, damage);
+		scrub_data(w, job, damage);
 		odess_worker_put(w);
+		total = job->phase == PHASE_CHUNKS ? vol->next_chunk : odess_nr_blocks(vol);
 	}
 	odess_unlock(&vol->lock);
 
-	if (done)
-		odess_job_advance(job);
-	job->finished = job->phase == PHASE_END;
-	job->permille = job->finished ? 1000 : job->phase * PERMILLE_PER_PHASE;
-	if (job->phase == PHASE_DATA)
-		job->permille += odess_share_of(1000 - job->permille, job->position,
-						odess_nr_blocks(vol));
+	odess_job_report(job, permille_at, PHASE_END, total);
 	return odess_public_error(r);
 }

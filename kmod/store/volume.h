@@ -171,6 +171,14 @@ static inline u64 odess_option(const struct odess_volume *vol, enum odess_option
 	return vol->options.value[option];
 }
 
+/* Within long work, which must keep neither the lock nor the processor. */
+static inline void odess_pause(struct odess_volume *vol)
+{
+	odess_unlock(&vol->lock);
+	odess_yield();
+	odess_lock(&vol->lock);
+}
+
 /* Makes the volume read-only for good. The first cause is the one reported. */
 void odess_fail(struct odess_volume *vol, const char *cause);
 
@@ -203,6 +211,8 @@ typedef int (*odess_block_fn)(void *context, u64 block, u64 id, const u8 *data, 
 /* Reads the blocks of one window that @mask selects, from @first. Drops @lock meanwhile. */
 int odess_read_blocks(struct odess_worker *w, u64 first, u64 mask, odess_block_fn fn,
 		      void *context);
+/* The same for those of a batch of chunk ids that exist. Returns the first error. */
+int odess_verify_chunks(struct odess_worker *w, u64 first, u32 count);
 
 /* volume.c; without @lock. The volume as of a valid superblock, its journal not yet replayed. */
 int odess_open_checkpoint(struct odess_device *device, const struct odess_disk_super *super,
