@@ -233,7 +233,8 @@ table()
 # start_volume [KEY VALUE]...: makes $DEV of $DISK.
 start_volume()
 {
-	dmsetup create "$NAME" --table "$(table "$@")"
+	dmsetup create "$NAME" --table "$(table "$@")" || return
+	[[ -b $DEV ]]
 }
 
 stop_volume()
