@@ -195,18 +195,47 @@ static int match_supers(struct odess_volume *vol, const char **why)
 	return 0;
 }
 
-/* Returns true if there is more of it. */
-static bool take_up_device(struct odess_volume *vol)
+/* For the next superblock. Returns true if there is more of it. */
+static bool measure_device(struct odess_volume *vol)
 {
 	u32 count = odess_count_segments(odess_device_bytes(vol->device), vol->segment_bytes);
 
 	if (count <= vol->nr_segments)
 		return false;
-	WRITE_ONCE(vol->nr_segments, count);
 	vol->info.device_bytes = odess_segment_start(vol, count);
+	return true;
+}
+
+static void take_up_device(struct odess_worker *w)
+{
+	struct odess_volume *vol = w->vol;
+
+	WRITE_ONCE(vol->nr_segments,
+		   odess_count_segments(vol->info.device_bytes, vol->segment_bytes));
 	vol->space.unstocked = true;
 	vol->space.futile = false;
-	return true;
+	odess_stock_refill(w);
+}
+
+static int grow(struct odess_worker *w, u64 logical_bytes, const char **why)
+{
+	struct odess_volume *vol = w->vol;
+	int r = odess_check_writable(vol);
+
+	if (r)
+		return odess_refuse(why, r, "The volume is read-only");
+	if (logical_bytes < vol->logical_bytes)
+		return odess_refuse(why, -EINVAL, "A volume cannot shrink");
+	if (!measure_device(vol) && logical_bytes == vol->logical_bytes)
+		return 0;
+
+	/* No commit may name a block or a segment that the superblock before it does not have. */
+	vol->info.logical_bytes = logical_bytes;
+	if (odess_save(w))
+		return odess_refuse(why, -EIO, "Cannot write to the device: I/O error");
+	WRITE_ONCE(vol->logical_bytes, logical_bytes);
+	take_up_device(w);
+	return 0;
 }
 
 static void load_some_hints(struct odess_worker *w)
@@ -226,15 +255,14 @@ static int start(struct odess_worker *w, const char **why)
 	if (vol->failure)
 		return odess_refuse(why, -EIO, "The volume has failed: stop it and start it again");
 	if (vol->started)
-		return take_up_device(vol) && odess_save(w) ?
-			       odess_refuse(why, -EIO, "Cannot write to the device: I/O error") :
-			       0;
+		return grow(w, vol->logical_bytes, why);
 	r = match_supers(vol, why);
 	if (r)
 		return r;
 
-	take_up_device(vol);
-	odess_stock_refill(w);
+	/* Nothing is committed until the checkpoint below is durable. */
+	measure_device(vol);
+	take_up_device(w);
 	if (!vol->space.nr_stock)
 		return odess_refuse(why, -EUCLEAN,
 				    "No free segment can be found: run odess repair");
@@ -286,26 +314,6 @@ void odess_close(struct odess_volume *vol)
 	odess_journal_drain(vol);
 	odess_unlock(&vol->lock);
 	odess_volume_destroy(vol);
-}
-
-static int grow(struct odess_worker *w, u64 logical_bytes, const char **why)
-{
-	struct odess_volume *vol = w->vol;
-	int r = odess_check_writable(vol);
-
-	if (r)
-		return odess_refuse(why, r, "The volume is read-only");
-	if (logical_bytes < vol->logical_bytes)
-		return odess_refuse(why, -EINVAL, "A volume cannot shrink");
-	if (!take_up_device(vol) && logical_bytes == vol->logical_bytes)
-		return 0;
-
-	/* No commit may name a block that the superblock before it does not have. */
-	vol->info.logical_bytes = logical_bytes;
-	if (odess_save(w))
-		return odess_refuse(why, -EIO, "Cannot write to the device: I/O error");
-	WRITE_ONCE(vol->logical_bytes, logical_bytes);
-	return 0;
 }
 
 int odess_grow(struct odess_volume *vol, u64 logical_bytes, const char **why)
