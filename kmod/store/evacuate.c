@@ -40,6 +40,9 @@ static int finish_moves(struct odess_worker *w)
 	odess_unlock(&vol->lock);
 	r = odess_head_sync(vol, &vol->heads[ODESS_HEAD_CLEANER]);
 	odess_lock(&vol->lock);
+	/* An earlier write of these frames may have been the one that failed. */
+	if (vol->failure)
+		r = -EIO;
 
 	for (i = 0; !r && i < cleaner->nr_moves; i++)
 		r = odess_retry(switch_entry(w, &cleaner->moves[i]));
