@@ -149,15 +149,23 @@ static int try_apply(struct odess_worker *w)
 	return 0;
 }
 
+/* Ids that fall on a page that cannot be read are of no use: go past them. */
+static void skip_ids(struct odess_volume *vol)
+{
+	u64 next = min(round_up(vol->next_chunk, ODESS_REFS_PER_PAGE) + ODESS_CHUNKS_PER_PAGE,
+		       ODESS_CHUNK_LIMIT);
+
+	/* Counting every id as work is what keeps them within ODESS_CRASH_ID_GAP. */
+	vol->journal.work += (next - vol->next_chunk) * ODESS_CHUNK_WORK;
+	vol->next_chunk = next;
+}
+
 int odess_batch_apply(struct odess_worker *w)
 {
 	int r = odess_retry(try_apply(w));
 
-	/* Ids that fall on a page that cannot be read are of no use: go past them. */
 	if (r == -EUCLEAN && w->batch.fresh)
-		w->vol->next_chunk = min(round_up(w->vol->next_chunk, ODESS_REFS_PER_PAGE) +
-						 ODESS_CHUNKS_PER_PAGE,
-					 ODESS_CHUNK_LIMIT);
+		skip_ids(w->vol);
 	odess_journal_submit(w->vol);
 	return r;
 }
