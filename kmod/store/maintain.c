@@ -148,6 +148,11 @@ bool odess_reap_and_save(struct odess_worker *w)
 		return removed;
 	if (vol->ledger.count >= ODESS_LEDGER_LONG)
 		odess_ledger_settle(w);
+	/* It was not for want of room, so the segment table is unreadable: waiting will not help. */
+	if (vol->ledger.count >= ODESS_LEDGER_LONG && odess_has_room(vol, ODESS_FOR_LEDGER)) {
+		vol->reaper.sweeping = false;
+		return removed;
+	}
 	if (odess_checkpoint_is_due(vol) || (!removed && !odess_has_room(vol, ODESS_FOR_CLEANER)))
 		return vol->tables.nr_dirty && !odess_save(w);
 	return true;
