@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the engine asks of the device and of memory, and what it does when they fail. */
 #include "rig.h"
+#include "store/item.h"
+#include "store/volume.h"
 
 /* The request of this kind with this number, counted from 1, fails. */
 static struct {
@@ -100,6 +102,137 @@ static void acknowledged_writes_stay_readable_after_a_failure(void **state)
 	assert_int_equal(odess_flush(rig.vol), -EIO);
 	rig.sim->dead = false;
 	rig_expect(0, 64 * KIB, NOISE(1));
+}
+
+static struct sim_request failed_request;
+
+static int fail_and_note(void *context, const struct sim_request *request)
+{
+	int r = fail_once(context, request);
+
+	if (r)
+		failed_request = *request;
+	return r;
+}
+
+static void data_stays_readable_when_the_cleaner_cannot_write(void **state)
+{
+	for (u64 number = 1;; number++) {
+		struct odess_job job = {};
+
+		rig_create(16 * MIB, GIB);
+		for (u64 at = 0; at < 768 * KIB; at += 128 * KIB)
+			rig_put(at, 128 * KIB, NOISE(at));
+		for (u64 at = 0; at < 768 * KIB; at += 128 * KIB)
+			assert_int_equal(odess_discard(rig.vol, at + 96 * KIB, 32 * KIB), 0);
+		assert_int_equal(odess_flush(rig.vol), 0);
+
+		plan_fault(ODESS_IO_WRITE, number);
+		rig.sim->intercept = fail_and_note;
+		while (!job.finished && !odess_compact(rig.vol, &job, 0))
+			;
+		if (fault.countdown) {
+			assert_true(COUNTER(cleaner_moved_bytes) > ODESS_MIN_SEGMENT_BYTES);
+			return;
+		}
+		memset(rig.sim->image + failed_request.offset, 0, failed_request.bytes);
+		for (u64 at = 0; at < 768 * KIB; at += 128 * KIB)
+			rig_expect(at, 96 * KIB, NOISE(at));
+		rig_teardown(NULL);
+	}
+}
+
+/* Another thread's work during a checkpoint: all that needs no waiting. Then the power goes. */
+static int write_meanwhile(void *context, const struct sim_request *request)
+{
+	u64 *written = context;
+	int error = 0;
+
+	if (request->op != ODESS_IO_WRITE)
+		return 0;
+	rig.sim->intercept = NULL;
+	odess_unlock(&rig.sim->lock);
+	while (!error && *written < 16 * MIB && odess_has_room(rig.vol, ODESS_FOR_WRITE))
+		*written += rig_try_put(*written, 128 * KIB, NOISE(*written), &error);
+	assert_int_equal(odess_flush(rig.vol), 0);
+	odess_lock(&rig.sim->lock);
+	rig.sim->dead = true;
+	return -EIO;
+}
+
+static void writes_flushed_during_growth_survive_a_cut(void **state)
+{
+	u64 written = 0;
+	const char *why;
+
+	rig_create(16 * MIB, GIB);
+	rig.sim->device.bytes = 64 * MIB;
+	rig.sim->context = &written;
+	rig.sim->intercept = write_meanwhile;
+	assert_int_equal(odess_grow(rig.vol, GIB, &why), -EIO);
+	assert_true(written > MIB);
+
+	rig_crash();
+	for (u64 at = 0; at < written; at += 128 * KIB)
+		rig_expect(at, 128 * KIB, NOISE(at));
+}
+
+static void damage_pages(enum odess_table table, unsigned int level)
+{
+	struct odess_scan scan = {
+		.at = rig.sim->image,
+		.end = rig.sim->image + rig.device->bytes,
+		.salt = le64_to_cpu(((struct odess_disk_super *)rig.sim->image)->salt),
+	};
+	struct odess_disk_item *item;
+	struct odess_page_id id;
+	u64 address;
+
+	while ((item = odess_scan_next(&scan, &address)))
+		if (!odess_page_identify(item, &id) && id.table == table && id.level == level)
+			item->checksum = ~item->checksum;
+}
+
+/* Each of them makes the engine skip some chunk ids. */
+static void writes_that_fail_on_a_bad_page_do_not_spoil_recovery(void **state)
+{
+	unsigned int failures = 0;
+	const char *why;
+	int error;
+
+	rig_create(16 * MIB, GIB);
+	rig_put(0, BLOCK, NOISE(1));
+	rig.vol->next_chunk = (ODESS_CHUNKS_PER_PAGE << 3 * ODESS_FANOUT_SHIFT) -
+			      ODESS_CRASH_ID_GAP - 8 * ODESS_REFS_PER_PAGE;
+	assert_int_equal(odess_stop(rig.vol), 0);
+	rig_close();
+	damage_pages(ODESS_TABLE_CHUNKS, 3);
+	assert_int_equal(rig_try_open(&why), 0);
+	rig_start();
+
+	while (!rig_try_put(MIB, BLOCK, NOISE(3), &error))
+		assert_in_range(++failures, 1, 4096);
+	assert_true(failures > ODESS_CRASH_ID_GAP / ODESS_REFS_PER_PAGE);
+	assert_int_equal(odess_flush(rig.vol), 0);
+	rig_close();
+	assert_int_equal(rig_try_open(&why), 0);
+	rig_expect(MIB, BLOCK, NOISE(3));
+}
+
+/* Gigabytes of discards would leave such a ledger. */
+static void the_reaper_gives_up_on_an_unreadable_segment_table(void **state)
+{
+	rig_create(8 * GIB, GIB);
+	odess_lock(&rig.vol->lock);
+	rig.vol->tables.roots[ODESS_TABLE_SEGMENTS].bytes = cpu_to_le16(100);
+	for (u32 segment = 0; segment < ODESS_LEDGER_LONG; segment++)
+		odess_ledger_add(rig.vol, &rig.vol->ledger, 2048 + segment, 0);
+	odess_unlock(&rig.vol->lock);
+
+	rig_put(0, BLOCK, NOISE(1));
+	rig_put(0, BLOCK, NOISE(2));
+	for (int step = 0; odess_maintain(rig.vol) != ODESS_IDLE; step++, rig.now_ms += 1000)
+		assert_true(step < 100);
 }
 
 static void a_failed_discard_below_is_harmless(void **state)
@@ -341,6 +474,10 @@ int main(int argc, char **argv)
 		RIG_TEST(any_failed_write_fails_every_later_flush),
 		RIG_TEST(any_failed_flush_fails_every_later_flush),
 		RIG_TEST(acknowledged_writes_stay_readable_after_a_failure),
+		RIG_TEST(data_stays_readable_when_the_cleaner_cannot_write),
+		RIG_TEST(writes_flushed_during_growth_survive_a_cut),
+		RIG_TEST(writes_that_fail_on_a_bad_page_do_not_spoil_recovery),
+		RIG_TEST(the_reaper_gives_up_on_an_unreadable_segment_table),
 		RIG_TEST(a_failed_discard_below_is_harmless),
 		RIG_TEST(any_one_failed_read_is_tried_again),
 		RIG_TEST(a_spell_of_failed_reads_leaves_no_trace),
