@@ -125,11 +125,23 @@ static bool try_bases(struct archive *archive, struct chunk *chunk, const u32 ba
 	return true;
 }
 
+/* Inside a run of shifted content, both predictions have a part of the chunk. */
+static bool straddles_predictions(const struct choice *choice)
+{
+	u32 low = shared_keys(choice, choice->predicted[0]);
+	u32 high = shared_keys(choice, choice->predicted[1]);
+
+	return (low & ~high) && (high & ~low);
+}
+
 static bool find_delta(struct choice *choice, struct chunk *chunk, u32 first, size_t room)
 {
 	struct archive *archive = choice->archive;
 	u32 bases[MAX_BASES] = { first };
 
+	if (archive->method->policy.two_bases && straddles_predictions(choice) &&
+	    try_bases(archive, chunk, choice->predicted, choice->data, room))
+		return true;
 	if (try_bases(archive, chunk, bases, choice->data, room)) {
 		if (chunk->record_bytes <= GOOD_DELTA_BYTES)
 			return true;
