@@ -164,8 +164,9 @@ static void print_flag(const struct flag *flag)
 
 void print_command_help(const struct command *command)
 {
-	printf("Usage: odess %s %s%s\n\n%s\n\nOptions:\n", command->name,
-	       count_flags(command) ? "[OPTION]... " : "", command->words, command->description);
+	printf("Usage: odess %s%s%s%s\n\n%s\n\nOptions:\n", command->name,
+	       count_flags(command) ? " [OPTION]..." : "", *command->words ? " " : "",
+	       command->words, command->description);
 	for (int i = 0; i < count_flags(command); i++)
 		print_flag(&command->flags[i]);
 	print_flag(&(struct flag){ "help", 'h', NULL, "show this text" });
@@ -178,7 +179,7 @@ static void take_flag(struct arguments *args, int found, const char *word)
 
 	if (found == 'h') {
 		print_command_help(command);
-		leave(STATUS_OK);
+		exit(STATUS_OK);
 	}
 	if (found == ':')
 		die_of_usage("%s needs a value", word);
