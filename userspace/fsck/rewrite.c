@@ -11,7 +11,8 @@ struct rewrite {
 	struct odess_volume *vol;
 	/* Of struct segment_count: the old pages, and all the frames that stay. */
 	struct sparse occupied;
-	u32 next_segment;
+	/* How many segments are known to be taken, from each end of the device. */
+	u32 passed[2];
 	u64 pages_done;
 	u64 nr_pages;
 };
@@ -100,19 +101,21 @@ static void settle_open_segments(struct rewrite *rewrite)
 	sparse_free(&open);
 }
 
-/* The heads take their segments from the stock, one at a time. */
-static void stock_a_segment(struct rewrite *rewrite)
+/* If its head needs one, a first copy gets a segment near the start, and a mirror far off. */
+static void stock_a_segment(struct rewrite *rewrite, unsigned int copy)
 {
 	struct odess_space *space = &rewrite->vol->space;
+	u32 *passed = &rewrite->passed[copy], count = rewrite->vol->nr_segments;
 
-	while (!space->nr_stock && rewrite->next_segment < rewrite->vol->nr_segments) {
-		u32 segment = rewrite->next_segment++;
+	for (space->nr_stock = 0; *passed < count; ++*passed) {
+		u32 segment = copy ? count - 1 - *passed : *passed;
 
-		if (sparse_get(struct segment_count, &rewrite->occupied, segment).end ||
-		    sparse_get(bool, &rewrite->repair->opened, segment))
-			continue;
-		space->stock[space->first_stock] = segment;
-		space->nr_stock = 1;
+		if (!sparse_get(struct segment_count, &rewrite->occupied, segment).end &&
+		    !sparse_get(bool, &rewrite->repair->opened, segment)) {
+			space->stock[space->first_stock] = segment;
+			space->nr_stock = 1;
+			return;
+		}
 	}
 }
 
@@ -146,11 +149,12 @@ static int append_page(struct rewrite *rewrite, struct odess_page_id id, const v
 		u64 address;
 		int r;
 
-		stock_a_segment(rewrite);
+		stock_a_segment(rewrite, copy);
 		r = odess_head_append(w->vol, &w->vol->heads[ODESS_HEAD_PAGES + copy],
 				      w->page_buffer, &address);
 		if (r)
 			return r;
+		note_opened(rewrite->repair, odess_segment_of(w->vol, address));
 		pointer->address[copy] = cpu_to_le64(address);
 		pointer->checksum = ((struct odess_disk_item *)w->page_buffer)->checksum;
 	}
@@ -233,7 +237,7 @@ static int switch_tables(struct rewrite *rewrite)
 
 	sparse_for_each(count, at, &census->segments)
 		census->totals[ODESS_TOTAL_SEGMENTS] += count->end != 0;
-	stock_a_segment(rewrite);
+	stock_a_segment(rewrite, 1);
 
 	odess_lock(&vol->lock);
 	memcpy(vol->totals, census->totals, sizeof(vol->totals));
