@@ -15,19 +15,13 @@ static int odess_map(struct dm_target *ti, struct bio *bio)
 	struct odess_instance *instance = target->instance;
 	u64 offset = (u64)bio->bi_iter.bi_sector << SECTOR_SHIFT;
 
-	if (bio->bi_opf & REQ_PREFLUSH) {
-		/* The suspend before a read-only table has flushed all there was. */
-		if (!instance->writable) {
-			bio_endio(bio);
-			return DM_MAPIO_SUBMITTED;
-		}
-	} else if (bio_op(bio) != REQ_OP_READ && bio_op(bio) != REQ_OP_WRITE &&
-		   bio_op(bio) != REQ_OP_DISCARD) {
+	if (bio_op(bio) != REQ_OP_READ && bio_op(bio) != REQ_OP_WRITE &&
+	    bio_op(bio) != REQ_OP_DISCARD)
 		return DM_MAPIO_KILL;
-	} else if (!IS_ALIGNED(offset | bio->bi_iter.bi_size, instance->sector_size)) {
-		/* The block layer checks this only for request-based devices. */
+	/* The block layer checks this only for request-based devices. */
+	if (!(bio->bi_opf & REQ_PREFLUSH) &&
+	    !IS_ALIGNED(offset | bio->bi_iter.bi_size, instance->sector_size))
 		return DM_MAPIO_KILL;
-	}
 	odess_queue_submit(instance->queue, bio);
 	return DM_MAPIO_SUBMITTED;
 }

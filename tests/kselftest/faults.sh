@@ -75,6 +75,9 @@ test_failed_write_fails_fsync_and_names_the_cause()
 	fails 'Input/output error' sync "$DEV"
 	fails 'Input/output error' put text 2 1M 4k
 	expect text 1 0 1M
+	dmsetup load "$NAME" --readonly --table "$(table)"
+	dmsetup resume "$NAME"
+	fails 'Input/output error' sync "$DEV"
 	restart_volume
 	put text 2 1M 4k
 }
