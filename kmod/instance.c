@@ -133,7 +133,9 @@ static int open_volume(struct odess_target *target, const char **why)
 	struct odess_volume *vol;
 	int error;
 
-	instance->maintenance_wq = alloc_ordered_workqueue("odess-idle-%s", WQ_MEM_RECLAIM,
+	/* Freezable, or the device would move on from the state in a hibernation image. */
+	instance->maintenance_wq = alloc_ordered_workqueue("odess-idle-%s",
+							   WQ_MEM_RECLAIM | WQ_FREEZABLE,
 							   dm_device_name(instance->md));
 	if (!instance->maintenance_wq) {
 		*why = "Cannot allocate a workqueue";
