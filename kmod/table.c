@@ -109,8 +109,6 @@ static int construct(struct dm_target *ti, unsigned int argc, char **argv, const
 
 	if (!argc)
 		return refuse(why, "The table needs a device");
-	if (ti->begin)
-		return refuse(why, "The target must be alone in its table");
 	error = parse_options(&target->options, argc - 1, argv + 1, why);
 	if (error)
 		return error;

@@ -9,20 +9,26 @@
 /* The most whole blocks that a bio can name. */
 #define MAX_DISCARD_SECTORS (round_down(UINT_MAX, ODESS_BLOCK_SIZE) >> SECTOR_SHIFT)
 
+static bool is_valid(const struct odess_instance *instance, const struct bio *bio)
+{
+	u64 offset = (u64)bio->bi_iter.bi_sector << SECTOR_SHIFT;
+	enum req_op op = bio_op(bio);
+
+	if (bio->bi_opf & REQ_PREFLUSH)
+		return true;
+	if (op != REQ_OP_READ && op != REQ_OP_WRITE && op != REQ_OP_DISCARD)
+		return false;
+	/* The block layer checks this only for request-based devices. */
+	return IS_ALIGNED(offset | bio->bi_iter.bi_size, instance->sector_size);
+}
+
 static int odess_map(struct dm_target *ti, struct bio *bio)
 {
 	struct odess_target *target = ti->private;
-	struct odess_instance *instance = target->instance;
-	u64 offset = (u64)bio->bi_iter.bi_sector << SECTOR_SHIFT;
 
-	if (bio_op(bio) != REQ_OP_READ && bio_op(bio) != REQ_OP_WRITE &&
-	    bio_op(bio) != REQ_OP_DISCARD)
+	if (!is_valid(target->instance, bio))
 		return DM_MAPIO_KILL;
-	/* The block layer checks this only for request-based devices. */
-	if (!(bio->bi_opf & REQ_PREFLUSH) &&
-	    !IS_ALIGNED(offset | bio->bi_iter.bi_size, instance->sector_size))
-		return DM_MAPIO_KILL;
-	odess_queue_submit(instance->queue, bio);
+	odess_queue_submit(target->instance->queue, bio);
 	return DM_MAPIO_SUBMITTED;
 }
 

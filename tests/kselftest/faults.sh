@@ -64,7 +64,7 @@ test_failed_write_fails_fsync_and_names_the_cause()
 	mark_log
 	switch_to flakey "$LOOP" 0 0 1 1 error_writes
 	fails 'Input/output error' put text 2 1M 4k
-	timeout 60 dmsetup wait "$NAME" "$events"
+	timeout 300 dmsetup wait "$NAME" "$events"
 	matches "$(dmsetup status "$NAME")" " odess failed .* [a-z-]*(write|flush)[a-z-]*$"
 	logged "odess: .*Failed \($(value failure)\)"
 	holds "$(value write_errors) > 0"

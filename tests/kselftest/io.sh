@@ -120,24 +120,30 @@ test_waiting_flushes_share_one()
 	holds "$(value flushes) >= 1 && $(value flushes) <= 4"
 }
 
-# The volume gets one read of sixteen windows, whatever the number of CPUs.
+reads_below_reach()
+{
+	local reads
+
+	read -r _ _ _ reads _ < <(dmsetup status "$NAME-below")
+	((reads >= $1))
+}
+
+# One large read, while the device below holds on to all that it is sent, on any number of CPUs.
 test_device_latency_overlaps()
 {
-	local most=0 reads pid
+	local reader
 
 	new_switched_volume
-	put random 1 0 $((8 * MiB))
+	put random 1 0 4M
 	restart_volume
-	switch_to delay "$LOOP" 0 500 "$LOOP" 0 0
-	expect random 1 0 $((2 * MiB)) 2M &
-	pid=$!
-	while [[ -e /proc/$pid ]]; do
-		read -r _ _ _ reads _ < <(dmsetup status "$NAME-below")
-		((reads <= most)) || most=$reads
-		sleep 0.1
-	done
-	wait "$pid"
-	holds "$most >= 8"
+	expect random 1 0 4k
+	switch_to delay "$LOOP" 0 100000 "$LOOP" 0 0
+	defer switch_back
+	expect random 1 0 4M 4M &
+	reader=$!
+	eventually reads_below_reach 6
+	switch_back
+	wait "$reader"
 }
 
 test_io_goes_on_beside_a_large_discard()

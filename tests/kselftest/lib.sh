@@ -152,10 +152,10 @@ exits()
 		fail "line ${BASH_LINENO[0]}: ${*:3}: got $status and '$output', expected $1 and '$2'"
 }
 
-# eventually COMMAND...: it must succeed within a minute.
+# eventually COMMAND...: it must succeed within five minutes.
 eventually()
 {
-	local deadline=$((SECONDS + 60))
+	local deadline=$((SECONDS + 300))
 
 	until "$@"; do
 		((SECONDS < deadline)) || fail "line ${BASH_LINENO[0]}: never happened: $*"

@@ -68,7 +68,7 @@ check_point()
 	cp --sparse=always base "$IMAGE"
 	blockdev --flushbufs "$DISK"
 	odess check "$DISK"
-	start_volume
+	start_volume index_size 1m cache_size 8m
 	mount_fs
 	for file in "${!durable[@]}"; do
 		file_pattern verify "$file"

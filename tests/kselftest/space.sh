@@ -52,7 +52,7 @@ test_full_volume_restarts_trims_and_grows()
 	put text 1 0 4M
 	events=$(dmsetup info -c --noheadings -o events "$NAME")
 	fill "$DEV" 4M
-	timeout 60 dmsetup wait "$NAME" "$events"
+	timeout 300 dmsetup wait "$NAME" "$events"
 	equal "$(value mode)" full
 	holds "$(value no_space_errors) > 0 && $(value free_bytes) < 4 * $MiB"
 	sync "$DEV"

@@ -80,7 +80,7 @@ test_bad_lengths()
 	refuses 'shorter than the volume' "0 $((SECTORS - 1)) odess $DISK"
 	refuses 'longer than the volume' "0 $((SECTORS + 1)) odess $DISK"
 	refuses 'not a multiple of sector_size' "0 $((SECTORS + 1)) odess $DISK 2 sector_size 4096"
-	refuses 'alone in its table' "$(printf '%s\n' '0 8 error' "8 $SECTORS odess $DISK")"
+	refuses 'alone in table' "$(printf '%s\n' '0 8 error' "8 $SECTORS odess $DISK")"
 }
 
 test_unformatted_or_foreign_device()
