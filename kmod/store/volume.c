@@ -247,7 +247,7 @@ static void load_some_hints(struct odess_worker *w)
 		;
 }
 
-static int start(struct odess_worker *w, const char **why)
+static int make_writable(struct odess_worker *w, const char **why)
 {
 	struct odess_volume *vol = w->vol;
 	int r;
@@ -282,7 +282,7 @@ int odess_start(struct odess_volume *vol, const char **why)
 	int r;
 
 	odess_lock(&vol->lock);
-	r = start(odess_role_take(vol), why);
+	r = make_writable(odess_role_take(vol), why);
 	odess_role_drop(vol);
 	odess_unlock(&vol->lock);
 	return r;
