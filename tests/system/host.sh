@@ -57,7 +57,7 @@ start_machine()
 		-no-reboot -pidfile "$RUN/$1.pid" -machine q35,sata=off,smbus=off \
 		-accel "${ACCEL:-tcg}" -cpu max,la57=off -smp "$CPUS" -m "$MEMORY" -kernel "$SYSTEM/kernel" \
 		-append "root=/dev/nvme0n1 rw rootwait console=ttyS0 mitigations=off no_timer_check \
-			tsc=reliable nowatchdog cryptomgr.notests panic=-1 oops=panic loglevel=5 \
+			norandmaps tsc=reliable nowatchdog cryptomgr.notests panic=-1 oops=panic loglevel=5 \
 			systemd.show_status=1 systemd.default_timeout_start_sec=600" \
 		-serial "file:$BUILD/logs/$1.console" -serial stdio \
 		-drive "if=none,id=root,$ROOT_DRIVE" -device nvme,drive=root,serial=root \

@@ -5,6 +5,8 @@
 # shellcheck source=tests/system/guest/system.sh
 . "$(dirname "$0")/system.sh"
 
+SMALL=/dev/disk/by-id/virtio-4kn
+
 # volume_on DEVICE
 volume_on()
 {
@@ -64,7 +66,10 @@ works_below()
 
 discarded()
 {
-	awk '{ print $14 * 512 }' "/sys/block/$(basename "$(realpath "$DISK")")/stat"
+	local fields
+
+	read -ra fields <"/sys/block/$(basename "$(realpath "$DISK")")/stat"
+	echo $((fields[13] * 512))
 }
 
 has_discarded()
@@ -122,10 +127,8 @@ test_below_raid5()
 
 test_below_4kn_disk()
 {
-	local disk=/dev/disk/by-id/virtio-4kn
-
-	equal "$(blockdev --getss $disk)" 4096
-	works_below $disk $disk
+	equal "$(blockdev --getss $SMALL)" 4096
+	works_below $SMALL $SMALL
 	equal "$(blockdev --getss "$DEV")" 512
 }
 
@@ -136,17 +139,18 @@ test_below_nbd()
 	works_below /dev/nbd0 "$A"
 }
 
+# new_volume_group DEVICE-BELOW
 new_volume_group()
 {
-	use_disks "$A"
-	volume_on "$A"
+	use_disks "$1"
+	volume_on "$1"
 	vgcreate above "$DEV"
 	defer vgchange --activate n above
 }
 
 test_above_lvm()
 {
-	new_volume_group
+	new_volume_group "$A"
 	lvcreate --size 1G --name disk above
 	fill /dev/above/disk
 	vgchange --activate n above
@@ -158,13 +162,14 @@ test_above_lvm()
 # QEMU pauses a machine on this error and no other.
 test_above_lvm_passes_enospc_to_qemu()
 {
-	new_volume_group
-	lvcreate --size 1G --name disk above
+	new_volume_group $SMALL
+	lvcreate --size 16M --name disk above
+	lvcreate --size 1G --name filler above
 	odess set "$NAME" compression=none delta=off
-	fails 'No space' pattern write /dev/above/disk random 1 0 1G
+	fails 'No space' pattern write /dev/above/filler random 1 0 1G
 	pattern write data random 2 0 16M
 	fails 'No space left' qemu-img convert -n -t none -f raw -O raw data /dev/above/disk
-	blkdiscard --force /dev/above/disk
+	blkdiscard --force /dev/above/filler
 	qemu-img convert -n -t none -f raw -O raw data /dev/above/disk
 }
 
