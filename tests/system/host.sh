@@ -54,7 +54,7 @@ add_installed_tree()
 start_machine()
 {
 	timeout --foreground "$TIMEOUT" qemu-system-x86_64 -nodefaults -no-user-config -display none \
-		-no-reboot -pidfile "$RUN/$1.pid" -machine q35,sata=off,smbus=off \
+		-no-reboot -pidfile "$RUN/$1.pid" -machine q35,sata=off,smbus=off,pit=off \
 		-accel "${ACCEL:-tcg}" -cpu max,la57=off -smp "$CPUS" -m "$MEMORY" -kernel "$SYSTEM/kernel" \
 		-append "root=/dev/nvme0n1 rw rootwait console=ttyS0 mitigations=off no_timer_check \
 			norandmaps tsc=reliable nowatchdog cryptomgr.notests panic=-1 oops=panic loglevel=5 \
