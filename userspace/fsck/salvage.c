@@ -10,15 +10,6 @@
 /* One search for what the map names, and one for the bases of what that found. */
 #define MAX_SEARCHES 2
 
-static bool decode_frame(struct odess_worker *w)
-{
-	struct odess_coder *coder = odess_coder_get(w->vol);
-	int r = odess_frame_decode(&w->frame, coder->codec, w->content);
-
-	odess_coder_put(coder);
-	return !r;
-}
-
 void adopt_frame(struct census *census, const void *item, u64 address,
 		 bool (*wanted)(struct census *census, u64 id, u64 address))
 {
@@ -34,7 +25,7 @@ void adopt_frame(struct census *census, const void *item, u64 address,
 
 		if (!wanted(census, record->id, address))
 			continue;
-		decoded = decoded || decode_frame(w);
+		decoded = decoded || !odess_decode_frame(w, w->content);
 		if (!decoded)
 			return;
 		if (!record->nr_bases)
