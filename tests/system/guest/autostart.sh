@@ -276,6 +276,7 @@ test_stacks_for_the_next_boot()
 {
 	local name
 
+	leave_shutdown_to_odess
 	vgcreate below "$B"
 	lvcreate --size 256M --name store below
 	make_crypt "$C"

@@ -20,6 +20,7 @@ test_scrub_timer_runs()
 
 test_format_and_mount_from_fstab()
 {
+	leave_shutdown_to_odess
 	modprobe -r dm-odess
 	odess format --size 10G --label vms "$A"
 	settle

@@ -34,6 +34,12 @@ settle()
 	done
 }
 
+# LVM's own service would remove the volumes before ours, and so hide a fault in it.
+leave_shutdown_to_odess()
+{
+	systemctl stop blk-availability.service
+}
+
 # The names of the active volumes, in one line.
 volumes()
 {
