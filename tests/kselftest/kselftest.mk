@@ -2,7 +2,7 @@
 # `make kselftest` lays the tests out in $(B)/kselftest as the kernel's "make install" would.
 #
 #   test-guest       the quick tests; TESTS="io.sh faults.sh" picks some, KERNEL=um another guest
-#   test-guest-long  long-*.sh: gigabytes of data, hundreds of crashes, swap
+#   test-guest-long  long-*.sh and swap.sh: gigabytes of data, hundreds of crashes
 #   test-debug       the quick tests and the stress, under the kernel's checkers
 #   test-stress      that stress alone, for STRESS_SECONDS
 #   test-kernels     the quick tests on 6.1 and 7.3, and a build for arm64, without warnings
@@ -14,7 +14,7 @@ STRESS_SECONDS ?= 1200
 kselftest-scripts := $(filter-out lib.sh,$(notdir $(wildcard tests/kselftest/*.sh)))
 kselftest-programs := $(patsubst %.c,$(B)/release/%,$(wildcard tests/kselftest/*.c))
 kselftest-long := $(filter long-%,$(kselftest-scripts))
-kselftest-quick := $(filter-out long-% stress.sh,$(kselftest-scripts))
+kselftest-quick := $(filter-out long-% stress.sh swap.sh,$(kselftest-scripts))
 
 # Only Debian's kernels have the drivers that stock-*.sh need.
 quick-tests = $(or $(TESTS),$(filter-out $(if $(filter um debug,$(1)),stock-%),$(kselftest-quick)))
@@ -32,7 +32,8 @@ test-guest: kselftest
 	+@$(call in-guest,$(KERNEL)) -- $(call quick-tests,$(KERNEL))
 
 test-guest-long: kselftest
-	+@$(call in-guest,um) --memory 3G --disk 4G --timeout 7200 -- $(or $(TESTS),$(kselftest-long))
+	+@$(call in-guest,um) --memory 3G --timeout 7200 -- $(or $(TESTS),$(kselftest-long))
+	+@$(call in-guest,um) --memory 256M --disk 2G -- swap.sh
 
 test-debug: kselftest
 	+@$(call in-guest,debug) --memory 3G --timeout 14400 -- $(call quick-tests,debug)

@@ -350,6 +350,12 @@ mode_is()
 	[[ $(value mode) == "$1" ]]
 }
 
+# meminfo FIELD: in bytes.
+meminfo()
+{
+	awk -v field="$1:" '$1 == field { printf "%.0f\n", $2 * 1024 }' /proc/meminfo
+}
+
 # disk_stat FIELD: a field of $DISK's stat file, counted from 1.
 disk_stat()
 {

@@ -12,6 +12,7 @@ SPARE=$((JOBS * RANGE))
 CODECS=(none lz4 zstd-1 zstd-5)
 SWITCH=(on on off)
 RANDOM=${STRESS_SEED:-1}
+declare -A RESUME_AT
 
 suspend_and_resume()
 {
@@ -40,15 +41,29 @@ clone_and_trim()
 	expect random "$seed" $((SPARE + 64 * MiB)) 24M
 }
 
+# some_steps JOB [LEVEL]: goes on from where the last call left off, to leave time for the rest.
+some_steps()
+{
+	local state phase position damage step
+
+	for ((step = 0; step < 4; step++)); do
+		read -r phase position <<<"${RESUME_AT[$1]-0 0}"
+		message "$1" "$phase" "$position" "${@:2}" >reply
+		read -r state phase position _ damage <reply
+		[[ $1 != scrub ]] || equal "$damage" '0 0 0'
+		RESUME_AT[$1]="$phase $position"
+		[[ $state == running ]] || RESUME_AT[$1]='0 0'
+	done
+}
+
 scrub()
 {
-	run_job scrub >report
-	equal "$(awk '$5 || $6 || $7' report)" ''
+	some_steps scrub
 }
 
 compact()
 {
-	run_job compact $((RANDOM % 2))
+	some_steps compact $((RANDOM % 2))
 }
 
 slow_device()
