@@ -5,8 +5,14 @@
 # shellcheck source=tests/system/guest/system.sh
 . "$(dirname "$0")/system.sh"
 
-DEV=/dev/mapper/vms
+# Not $DEV, which is removed after each test.
+VOLUME=/dev/mapper/vms
 TEMPLATE=/dev/disk/by-id/virtio-template
+
+used()
+{
+	value used_bytes $VOLUME
+}
 
 # first_byte LOGICAL-VOLUME
 first_byte()
@@ -18,27 +24,27 @@ test_import_a_template()
 {
 	odess format --size 100G --label vms "$A"
 	odess start "$A"
-	vgcreate guests $DEV
+	vgcreate guests $VOLUME
 	lvcreate --contiguous y --size 3G --name template guests
 	qemu-img convert -n --target-is-zero -t none -f raw -O raw $TEMPLATE /dev/guests/template
-	note "the template: $(($(value logical_bytes) / MiB)) MiB in $(($(value used_bytes) / MiB)) MiB"
+	note "the template: $(($(value logical_bytes $VOLUME) / MiB)) MiB in $(($(used) / MiB)) MiB"
 }
 
 test_clone_it()
 {
 	local before
 
-	before=$(value used_bytes)
+	before=$(used)
 	lvcreate --contiguous y --size 3G --name web guests
 	odess clone vms "$(first_byte /dev/guests/template)" "$(first_byte /dev/guests/web)" 3G
-	holds "$(value used_bytes)" '<' $((before + 8 * MiB))
+	holds "$(used)" '<' $((before + 8 * MiB))
 }
 
 test_space_comes_back_when_the_vm_trims()
 {
 	local before full relay
 
-	before=$(value used_bytes)
+	before=$(used)
 	qemu-nbd --fork "--socket=$WORK/socket" --format=raw --cache=none --discard=unmap \
 		"--pid-file=$WORK/nbd.pid" /dev/guests/web
 	background socat -b 262144 /dev/virtio-ports/nbd UNIX-CONNECT:socket
@@ -47,18 +53,18 @@ test_space_comes_back_when_the_vm_trims()
 		kill -0 $relay
 		sleep 2
 	done
-	full=$(value used_bytes)
+	full=$(used)
 	holds "$full" '>=' $((before + 64 * MiB))
 	send_signal /dev/guests/web measured
 	wait $relay
 	eventually nbd_server_has_ended
 	eventually uses_less_than $((full - 60 * MiB))
-	note "MiB used: $((before / MiB)), written $((full / MiB)), trimmed $(($(value used_bytes) / MiB))"
+	note "MiB used: $((before / MiB)), written $((full / MiB)), trimmed $(($(used) / MiB))"
 }
 
 uses_less_than()
 {
-	(($(value used_bytes) < $1))
+	(($(used) < $1))
 }
 
 test_everything_is_intact()
