@@ -107,11 +107,11 @@ test_read_errors_are_contained()
 }
 
 # Random blocks are stored as they are, so the first bytes of one lead to it.
-rot_first_block()
+rot_block_16()
 {
 	local offset
 
-	printf 'ROT-HERE' | dd of="$DEV" conv=notrunc,fsync status=none
+	printf 'ROT-HERE' | dd of="$DEV" bs=4k seek=16 conv=notrunc,fsync status=none
 	stop_volume
 	offset=$(grep -abo -m 1 ROT-HERE "$IMAGE")
 	printf r | dd of="$DISK" bs=1 seek="${offset%%:*}" conv=notrunc,fsync status=none
@@ -122,12 +122,12 @@ test_flipped_bit_fails_only_its_blocks()
 {
 	new_volume delta off compression none
 	put random 1 0 1M
-	rot_first_block
-	fails 'Input/output error' expect random 1 0 4k
-	equal "$(awkward neighbours "$DEV")" X...............................
+	rot_block_16
+	fails 'Input/output error' expect random 1 0 1M
+	equal "$(awkward neighbours "$DEV")" ................X...............
 	holds "$(value checksum_errors) > 0"
-	equal "$(run_job scrub | awk '$7 { print $7, $8, $9 }')" '1 0 4096'
-	put random 1 0 4k
+	equal "$(run_job scrub | awk '$7 { print $7, $8, $9 }')" '1 65536 4096'
+	put random 1 0 68k
 	expect random 1 0 1M
 }
 

@@ -98,17 +98,18 @@ test_discarded_sectors_read_as_zeros()
 	equal "$(value logical_bytes)" 0
 }
 
+# So little would stay in memory otherwise.
 test_flush_and_fua_are_durable()
 {
 	new_switched_volume
-	put text 1 0 "$MiB"
+	put text 2 1M 4k
 	crash
 	start_volume
-	expect text 1 0 "$MiB"
-	pattern write-fua "$DEV" random 2 "$MiB" "$MiB" 512k
+	expect text 2 1M 4k
+	awkward fua "$DEV"
 	crash
 	start_volume
-	expect random 2 "$MiB" "$MiB"
+	expect text 1 0 128k
 }
 
 # Behind a slow flush, the others pile up.

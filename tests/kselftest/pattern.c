@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * pattern write|write-unflushed|write-fua|verify PATH KIND SEED OFFSET BYTES [REQUEST-BYTES]
+ * pattern write|write-unflushed|verify PATH KIND SEED OFFSET BYTES [REQUEST-BYTES]
  *
  * Direct I/O of seeded blocks. They do not depend on OFFSET, so one seed at two offsets makes
  * duplicates. KIND is zero, random, text or similar.
@@ -23,8 +23,6 @@ static int flags_for(const char *action)
 {
 	if (!strcmp(action, "verify"))
 		return O_RDONLY;
-	if (!strcmp(action, "write-fua"))
-		return O_WRONLY | O_CREAT | O_DSYNC;
 	if (strcmp(action, "write") && strcmp(action, "write-unflushed"))
 		errx(BAD_SETUP, "there is no action %s", action);
 	return O_WRONLY | O_CREAT;

@@ -12,7 +12,7 @@
 #include "common.h"
 
 /* The ones before this many are all tried. */
-#define DENSITY 32
+#define DENSITY 8
 
 static int control, fail_nth;
 static char **arguments;

@@ -113,14 +113,16 @@ test_each_allocation_may_fail()
 {
 	local failures
 
+	# It keeps the slabs of dm's bios alive: SLUB leaks a name if it fails to make one.
+	new_volume
 	new_disk
 	format_disk
 	echo 0 >/sys/kernel/debug/failslab/verbose
 	echo N >/sys/kernel/debug/failslab/ignore-gfp-wait
-	failures=$(starve "$NAME" "$SECTORS" "$DISK")
+	failures=$(starve "$NAME-starved" "$SECTORS" "$DISK")
 	note "$failures starts failed for want of memory"
 	holds "$failures > 10"
-	start_volume
+	restart_volume
 	put text 1 0 1M
 	stop_and_check
 }
