@@ -155,7 +155,7 @@ const struct command check_command = {
 	.description =
 		"Verifies all data and metadata of a stopped or crashed volume, recounts it, and\n"
 		"lists the logical ranges that cannot be read. It never writes. As with fsck, the\n"
-		"exit status is 0 if it is sound, 4 if it needs repair, and 8 if it was not checked.",
+		"exit status is 0 if sound, 4 if it needs repair, 8 if it was not checked.",
 	.example = "odess check /dev/sdb",
 	.flags = { { "verbose", 'v', NULL, "show every problem" } },
 	.run = check,
@@ -200,9 +200,9 @@ const struct command repair_command = {
 	.min_words = 1,
 	.max_words = 1,
 	.summary = "mend a stopped volume, and list what is lost",
-	.description = "Restores superblocks, rebuilds tables and gets past a damaged journal. What cannot\n"
-		       "be brought back is listed, and reads as an error until it is overwritten. It is safe\n"
-		       "to interrupt. The exit status is as for check, or 1 if the volume was repaired.",
+	.description = "Restores superblocks, rebuilds tables and gets past a damaged journal. What\n"
+		       "cannot be brought back is listed, and reads as an error until it is overwritten.\n"
+		       "It is safe to interrupt. The exit status is as for check, or 1 after a repair.",
 	.example = "odess repair --dry-run /dev/sdb",
 	.flags = {
 		{ "dry-run", 'n', NULL, "only say what would be repaired and lost" },
