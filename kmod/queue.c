@@ -53,6 +53,13 @@ struct odess_queue {
 	struct queue_worker workers[];
 };
 
+/* Small bios wait in their submitter's plug: a worker woken for each would preempt it each time. */
+struct queue_plug {
+	struct blk_plug_cb cb;
+	struct bio_list bios;
+	unsigned int bytes;
+};
+
 static bool needs_worker(const struct odess_queue *queue)
 {
 	if (queue->waiting_bytes <= (u64)queue->starting * ODESS_BATCH_BYTES)
@@ -201,14 +208,42 @@ static void serve_discard(struct work_struct *work)
 	finish(queue, bio);
 }
 
-static void submit_data(struct odess_queue *queue, struct bio *bio)
+static void hand_over(struct odess_queue *queue, struct bio_list *bios)
 {
-	bio_batch_prepare(bio);
+	struct bio *bio;
+
 	spin_lock(&queue->lock);
-	bio_list_add(&queue->waiting[bio_data_dir(bio)], bio);
-	queue->waiting_bytes += bio->bi_iter.bi_size;
+	while ((bio = bio_list_pop(bios))) {
+		bio_list_add(&queue->waiting[bio_data_dir(bio)], bio);
+		queue->waiting_bytes += bio->bi_iter.bi_size;
+	}
 	wake_workers(queue);
 	spin_unlock(&queue->lock);
+}
+
+/* Only the bios keep the queue alive, so an empty plug must not touch it. */
+static void unplug(struct blk_plug_cb *cb, bool from_schedule)
+{
+	struct queue_plug *plug = container_of(cb, struct queue_plug, cb);
+
+	if (!bio_list_empty(&plug->bios))
+		hand_over(cb->data, &plug->bios);
+	kfree(plug);
+}
+
+static void submit_data(struct odess_queue *queue, struct bio *bio)
+{
+	struct blk_plug_cb *cb = blk_check_plugged(unplug, queue, sizeof(struct queue_plug));
+	struct queue_plug unplugged = {};
+	struct queue_plug *plug = cb ? container_of(cb, struct queue_plug, cb) : &unplugged;
+
+	bio_batch_prepare(bio);
+	bio_list_add(&plug->bios, bio);
+	plug->bytes += bio->bi_iter.bi_size;
+	if (cb && plug->bytes < ODESS_BATCH_BYTES)
+		return;
+	plug->bytes = 0;
+	hand_over(queue, &plug->bios);
 }
 
 void odess_queue_submit(struct odess_queue *queue, struct bio *bio)
