@@ -119,11 +119,11 @@ static dev_t find_one(struct devices devices, bool (*matches)(dev_t device, cons
 bool active_try_find(struct active *volume, const char *text)
 {
 	struct devices devices = all_block_devices();
-	dev_t found = find_one(devices, has_name, text)	       ?:
-			      find_one(devices, is_node, text) ?:
-			      find_one(devices, is_over, text) ?:
-								 find_one(devices, has_tag, text);
+	dev_t found = find_one(devices, has_name, text);
 
+	found = found ?: find_one(devices, is_node, text);
+	found = found ?: find_one(devices, is_over, text);
+	found = found ?: find_one(devices, has_tag, text);
 	free(devices.numbers);
 	return found && load(volume, found);
 }

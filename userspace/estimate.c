@@ -45,9 +45,9 @@ static void start_volume(struct trial *trial, struct odess_options options)
 	if (odess_device_bytes(device) > FULL_INDEX_BYTES &&
 	    !odess_options_get(&options, ODESS_OPT_INDEX_SIZE))
 		parse_option(&options, "index_size=1G");
-	error = odess_format(device, &info, &why)						 ?:
-			odess_open(device, &options, &(struct odess_hooks){}, &trial->vol, &why) ?:
-			odess_start(trial->vol, &why);
+	error = odess_format(device, &info, &why);
+	error = error ?: odess_open(device, &options, &(struct odess_hooks){}, &trial->vol, &why);
+	error = error ?: odess_start(trial->vol, &why);
 	if (error)
 		die(STATUS_FAILED, "cannot make a trial volume in %s: %s (%s)",
 		    trial->scratch.folder, why, strerror(-error));

@@ -11,7 +11,7 @@
  * Entropy and short repeats are left to the codec of the frame.
  */
 #include "delta.h"
-#include "store/varint.h"
+#include "varint.h"
 
 enum copy_kind {
 	/* From the base, with the current shift, which starts as 0. */

@@ -21,25 +21,22 @@ static void nominate(struct odess_cleaner *cleaner, u32 segment, u32 live_bytes)
 }
 
 /* Returns how many it nominated. */
-static int search_leaf(struct odess_worker *w, u64 leaf, u32 max_live)
+static int search_leaf(struct odess_worker *w, u64 number, u32 max_live)
 {
-	struct odess_volume *vol = w->vol;
-	u64 first = leaf * ODESS_SEGMENTS_PER_PAGE;
-	u32 i, count = min_t(u64, ODESS_SEGMENTS_PER_PAGE, vol->nr_segments - first);
-	const struct odess_disk_segment *entries;
-	struct odess_segment_set busy;
-	int r = odess_table_get(w, ODESS_TABLE_SEGMENTS, first, (const void **)&entries);
+	struct odess_segment_leaf leaf;
+	int r = odess_segment_leaf_get(w, number, &leaf);
+	u32 i;
 
 	if (r)
 		return r;
-	odess_busy_segments(vol, leaf, &busy);
-	for (i = 0; i < count; i++) {
-		u32 live = le32_to_cpu(entries[i].live_bytes);
+	for (i = 0; i < leaf.count; i++) {
+		const struct odess_disk_segment *entry = &leaf.entries[i];
+		u32 live = le32_to_cpu(entry->live_bytes);
 
-		if (entries[i].state == ODESS_SEGMENT_FREE || odess_set_has(&busy, i) ||
-		    live > (entries[i].state == ODESS_SEGMENT_USED ? max_live : 0))
+		if (entry->state == ODESS_SEGMENT_FREE || odess_set_has(&leaf.busy, i) ||
+		    live > (entry->state == ODESS_SEGMENT_USED ? max_live : 0))
 			continue;
-		nominate(&vol->cleaner, first + i, live);
+		nominate(&w->vol->cleaner, leaf.first + i, live);
 		r++;
 	}
 	return r;
@@ -179,9 +176,9 @@ static int next_used_segment(struct odess_worker *w, u64 *next, struct odess_vic
 	*next = max(*next, search.leaf * ODESS_SEGMENTS_PER_PAGE);
 	if (r == -ENOENT || *next >= vol->nr_segments)
 		return -ENOENT;
-	r = r	  ?:
-		    odess_retry(
-			    odess_table_get(w, ODESS_TABLE_SEGMENTS, *next, (const void **)&entry));
+	if (!r)
+		r = odess_retry(
+			odess_table_get(w, ODESS_TABLE_SEGMENTS, *next, (const void **)&entry));
 	if (r) {
 		*next = search.resume * ODESS_SEGMENTS_PER_PAGE;
 		return -EAGAIN;

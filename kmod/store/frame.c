@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "store/frame.h"
+#include "reduce/varint.h"
 #include "store/item.h"
-#include "store/varint.h"
 
 #define BASES_BITS 2
 

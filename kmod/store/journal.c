@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "reduce/varint.h"
 #include "store/io.h"
 #include "store/item.h"
-#include "store/varint.h"
 #include "store/volume.h"
 
 #define HEADER_BYTES ((u32)sizeof(struct odess_disk_commit))

@@ -6,9 +6,9 @@
  */
 #include "store/page.h"
 #include "reduce/index.h"
+#include "reduce/varint.h"
 #include "store/item.h"
 #include "store/refs.h"
-#include "store/varint.h"
 
 #define MAX_WORDS (sizeof(struct odess_disk_chunk) / 8)
 

@@ -192,8 +192,8 @@ int odess_map_next(struct odess_worker *w, u64 *block, u64 end, bool data_only, 
 			break;
 		*block = max(*block, search.leaf * ODESS_MAP_PER_PAGE);
 		*resume = min(end, search.resume * ODESS_MAP_PER_PAGE);
-		r = r	  ?:
-			    odess_retry(skip_entries(w, block, end,
+		if (!r)
+			r = odess_retry(skip_entries(w, block, end,
 						     data_only ? ODESS_LOST : ODESS_ZERO, false));
 		if (r || *block < min(end, (search.leaf + 1) * ODESS_MAP_PER_PAGE))
 			return r;

@@ -151,8 +151,8 @@ int odess_clone(struct odess_volume *vol, u64 from, u64 to, u64 bytes)
 	odess_lock(&vol->lock);
 	w = odess_worker_get(vol);
 	r = odess_check_writable(vol);
-	r = r	  ?:
-		    clone_blocks(w, from / ODESS_BLOCK_SIZE, to / ODESS_BLOCK_SIZE,
+	if (!r)
+		r = clone_blocks(w, from / ODESS_BLOCK_SIZE, to / ODESS_BLOCK_SIZE,
 				 (from + bytes) / ODESS_BLOCK_SIZE);
 	odess_worker_put(w);
 	odess_unlock(&vol->lock);

@@ -7,9 +7,9 @@
  * Then all that is sound in it is used, and replay goes on.
  */
 #include "store/replay.h"
+#include "reduce/varint.h"
 #include "store/io.h"
 #include "store/super.h"
-#include "store/varint.h"
 #include "store/volume.h"
 
 #define HEADER_BYTES ((u32)sizeof(struct odess_disk_commit))

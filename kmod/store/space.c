@@ -237,27 +237,35 @@ void odess_busy_segments(const struct odess_volume *vol, u64 leaf, struct odess_
 	mark(busy, leaf, journal->position.successor);
 }
 
+int odess_segment_leaf_get(struct odess_worker *w, u64 number, struct odess_segment_leaf *leaf)
+{
+	int r;
+
+	leaf->first = number * ODESS_SEGMENTS_PER_PAGE;
+	leaf->count = min_t(u64, ODESS_SEGMENTS_PER_PAGE, w->vol->nr_segments - leaf->first);
+	r = odess_table_get(w, ODESS_TABLE_SEGMENTS, leaf->first, (const void **)&leaf->entries);
+	if (!r)
+		odess_busy_segments(w->vol, number, &leaf->busy);
+	return r;
+}
+
 bool odess_stock_is_low(const struct odess_volume *vol)
 {
 	return vol->space.unstocked && vol->space.nr_stock < ODESS_STOCK_SIZE / 2;
 }
 
-static int stock_leaf(struct odess_worker *w, u64 leaf)
+static int stock_leaf(struct odess_worker *w, u64 number)
 {
-	struct odess_volume *vol = w->vol;
-	struct odess_space *space = &vol->space;
-	u64 first = leaf * ODESS_SEGMENTS_PER_PAGE;
-	u32 i, count = min_t(u64, ODESS_SEGMENTS_PER_PAGE, vol->nr_segments - first);
-	const struct odess_disk_segment *entries;
-	struct odess_segment_set busy;
-	int r = odess_table_get(w, ODESS_TABLE_SEGMENTS, first, (const void **)&entries);
+	struct odess_space *space = &w->vol->space;
+	struct odess_segment_leaf leaf;
+	int r = odess_segment_leaf_get(w, number, &leaf);
+	u32 i;
 
 	if (r)
 		return r;
-	odess_busy_segments(vol, leaf, &busy);
-	for (i = 0; i < count && space->nr_stock < ODESS_STOCK_SIZE; i++)
-		if (entries[i].state == ODESS_SEGMENT_FREE && !odess_set_has(&busy, i))
-			space->stock[stock_place(space, space->nr_stock++)] = first + i;
+	for (i = 0; i < leaf.count && space->nr_stock < ODESS_STOCK_SIZE; i++)
+		if (leaf.entries[i].state == ODESS_SEGMENT_FREE && !odess_set_has(&leaf.busy, i))
+			space->stock[stock_place(space, space->nr_stock++)] = leaf.first + i;
 	return 0;
 }
 

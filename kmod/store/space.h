@@ -95,6 +95,15 @@ static inline bool odess_set_has(const struct odess_segment_set *set, u32 segmen
 
 /* The segments whose entries do not tell all: open, stocked, in limbo or in a ledger. */
 void odess_busy_segments(const struct odess_volume *vol, u64 leaf, struct odess_segment_set *busy);
+
+struct odess_segment_leaf {
+	const struct odess_disk_segment *entries;
+	u64 first;
+	u32 count;
+	struct odess_segment_set busy;
+};
+
+int odess_segment_leaf_get(struct odess_worker *w, u64 number, struct odess_segment_leaf *leaf);
 bool odess_stock_is_low(const struct odess_volume *vol);
 void odess_stock_refill(struct odess_worker *w);
 /* After a checkpoint: waits for readers, discards the segments in limbo and stocks them. */

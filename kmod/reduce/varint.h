@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Numbers of variable length (LEB128), as in frame directories and map changes. */
+/* Numbers of variable length (LEB128), as in deltas, frame directories and map changes. */
 #ifndef ODESS_VARINT_H
 #define ODESS_VARINT_H
 
