@@ -295,9 +295,9 @@ static int hold_frame(struct odess_worker *w, const struct odess_place *place)
 		return odess_damage(w->vol);
 	if (w->frame.codec == ODESS_CODEC_NONE) {
 		content = w->frame.payload;
-	} else if (want->keep || want->uses < w->frame.nr_records) {
-		return decode_into_cache(w, place->address);
 	} else {
+		if (want->keep || want->uses < w->frame.nr_records)
+			return decode_into_cache(w, place->address);
 		/* It is about to be used up, and would only push others out of the cache. */
 		r = odess_decode_frame(w, w->content);
 		if (r)
