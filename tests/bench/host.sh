@@ -29,6 +29,12 @@ bench_guest()
 	"$SCRIPTS/guest" "${options[@]}" "$@"
 }
 
+# Each system call in User-Mode Linux switches between two processes, which is slow across CPUs.
+stay_on_one_cpu()
+{
+	taskset -pc "$(grep -oP '^Cpus_allowed_list:.*\b\K\d+$' /proc/self/status)" $BASHPID >/dev/null
+}
+
 # check_choice VARIABLE CHOICES: its words, which commas may separate too, must be among these.
 check_choice()
 {
