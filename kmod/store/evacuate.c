@@ -282,6 +282,23 @@ static int evacuate_items(struct odess_worker *w, struct odess_victim *victim,
 	return r;
 }
 
+/* Fails only if the superblocks cannot be read either, so that the segment is not to blame. */
+static int read_victim(struct odess_worker *w, u32 segment)
+{
+	struct odess_volume *vol = w->vol;
+	unsigned int copy;
+	int r;
+
+	odess_unlock(&vol->lock);
+	r = odess_salvage(vol, odess_segment_start(vol, segment), vol->cleaner.segment,
+			  vol->segment_bytes);
+	for (copy = 0; r && copy < ODESS_NR_SUPERS; copy++)
+		r = odess_transfer(vol, ODESS_IO_READ, ODESS_SUPER_OFFSET(copy), w->stage,
+				   ODESS_BLOCK_SIZE);
+	odess_lock(&vol->lock);
+	return r;
+}
+
 int odess_evacuate(struct odess_worker *w, struct odess_victim *victim,
 		   const struct odess_goal *goal)
 {
@@ -289,14 +306,10 @@ int odess_evacuate(struct odess_worker *w, struct odess_victim *victim,
 	struct odess_cleaner *cleaner = &vol->cleaner;
 	unsigned int i;
 	/* The victim's last commits may not have reached the device. */
-	int r = odess_journal_drain(vol);
+	int r = odess_journal_drain(vol) ?: read_victim(w, victim->segment);
 
 	if (r)
 		return r;
-	odess_unlock(&vol->lock);
-	odess_salvage(vol, odess_segment_start(vol, victim->segment), cleaner->segment,
-		      vol->segment_bytes);
-	odess_lock(&vol->lock);
 	if (victim->live_bytes > goal->max_live && !is_worth_repacking(w, victim->segment, goal))
 		return -EALREADY;
 

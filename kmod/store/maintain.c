@@ -122,7 +122,8 @@ static void relieve_pressure(struct odess_worker *w)
 {
 	struct odess_volume *vol = w->vol;
 	struct odess_cleaner *cleaner = &vol->cleaner;
-	u64 work = vol->journal.work;
+	const atomic64_t *read_errors = &vol->events[ODESS_COUNTER_read_errors];
+	u64 work = vol->journal.work, errors = atomic64_read(read_errors);
 	bool hopeful, was_saved = !vol->tables.nr_dirty;
 
 	vol->space.unstocked |= cleaner->restock;
@@ -135,6 +136,7 @@ static void relieve_pressure(struct odess_worker *w)
 		odess_save(w);
 
 	judge_round(vol);
+	vol->space.blind = (u64)atomic64_read(read_errors) != errors;
 	if (vol->journal.work == work && (!hopeful || cleaner->stalled_rounds > MAX_STALLED_ROUNDS))
 		vol->space.futile = odess_under_pressure(vol);
 }

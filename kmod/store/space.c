@@ -117,6 +117,14 @@ static int refuse(struct odess_volume *vol)
 	return -ENOSPC;
 }
 
+/* The device may have come back. If not, the fault is its own, and no lack of space. */
+static int clean_once_more(struct odess_volume *vol)
+{
+	vol->space.futile = false;
+	odess_assist(vol);
+	return vol->space.futile && vol->space.blind ? -EIO : -EAGAIN;
+}
+
 int odess_admit_step(struct odess_volume *vol, enum odess_purpose purpose)
 {
 	int r = odess_check_writable(vol);
@@ -125,10 +133,10 @@ int odess_admit_step(struct odess_volume *vol, enum odess_purpose purpose)
 		return r;
 	if (odess_has_room(vol, purpose) && !odess_checkpoint_is_overdue(vol))
 		return 0;
-	if (vol->space.futile && odess_room(vol, purpose) < 0 && !vol->maintenance.running &&
-	    !odess_checkpoint_is_due(vol))
-		return refuse(vol);
-	return odess_assist(vol);
+	if (!vol->space.futile || odess_room(vol, purpose) >= 0 || vol->maintenance.running ||
+	    odess_checkpoint_is_due(vol))
+		return odess_assist(vol);
+	return vol->space.blind ? clean_once_more(vol) : refuse(vol);
 }
 
 int odess_admit_charge(struct odess_volume *vol, u64 bytes, enum odess_grace grace)

@@ -50,6 +50,8 @@ struct odess_space {
 	u32 nr_limbo;
 	/* Cleaning has stopped gaining, and nothing has changed since. */
 	bool futile;
+	/* Reads failed in the last round, so the next may do better all the same. */
+	bool blind;
 	bool full;
 };
 

@@ -294,6 +294,27 @@ static void a_spell_of_failed_reads_leaves_no_trace(void **state)
 	assert_in_range(COUNTER(reclaimable_bytes), 0, 768 * KIB);
 }
 
+static void writes_go_on_after_a_spell_in_which_the_cleaner_was_blind(void **state)
+{
+	const u64 blocks = 1024;
+	u64 seed = 1, tries = 0;
+	int error = 0;
+
+	rig_create(16 * MIB, GIB);
+	rig_put(0, blocks * BLOCK, NOISE(0));
+	rig.sim->intercept = fail_reads;
+	while (!error && ++tries < 100 * blocks)
+		rig_try_put(random_below(&seed, blocks) * BLOCK, BLOCK, NOISE(tries), &error);
+	assert_int_equal(error, -EIO);
+	rig_settle();
+	rig.sim->intercept = NULL;
+
+	assert_int_equal(COUNTER(damaged_segments), 0);
+	for (u64 i = 1; i < 8 * blocks; i++)
+		rig_put(random_below(&seed, blocks) * BLOCK, BLOCK, NOISE(tries + i));
+	rig_check();
+}
+
 static u64 allocations_left;
 
 static bool fail_allocation(size_t bytes)
@@ -481,6 +502,7 @@ int main(int argc, char **argv)
 		RIG_TEST(a_failed_discard_below_is_harmless),
 		RIG_TEST(any_one_failed_read_is_tried_again),
 		RIG_TEST(a_spell_of_failed_reads_leaves_no_trace),
+		RIG_TEST(writes_go_on_after_a_spell_in_which_the_cleaner_was_blind),
 		RIG_TEST(open_survives_each_failed_allocation),
 		RIG_TEST(memory_is_fixed_and_as_predicted),
 		RIG_TEST(an_idle_volume_does_nothing),
