@@ -249,6 +249,42 @@ row_memory()
 	sample "($before - $(free_kib)) / 1024"
 }
 
+sample_ms()
+{
+	timed "$@" >/dev/null
+	sample "1000 * $ELAPSED"
+}
+
+# The commands, on a volume that holds one VM disk. dm-vdo has only the first three.
+row_tool()
+{
+	local gib
+
+	[[ $SIDE != linear ]] || return 0
+	use_volume managed
+	stop_volume
+	sample_ms format_volume $((2 * SIZE))
+	start_volume
+	dd "if=$(in_memory "$DISK0")" "of=$VOLUME" bs=4M oflag=direct conv=fsync status=none
+	sample_ms stop_volume
+	sample_ms start_volume
+	[[ $SIDE == odess* ]] || return 0
+
+	sample_ms odess stats bench
+	sample_ms odess scrub bench
+	sample_ms odess compact bench
+	stop_volume
+	sample_ms odess check "$BELOW"
+	sample_ms odess export "$BELOW" /tmp/exported
+	rm /tmp/exported
+	sample_ms odess estimate --tmpdir /tmp "$(in_memory "$DISK0")" 2>/dev/null
+	start_volume
+	for gib in {1..9}; do
+		odess clone bench 0 "${gib}G" 1G
+	done
+	sample_ms odess clone bench 0 10G 10G
+}
+
 # with_cpus N: writes the start of a VM disk to a new volume with N CPUs online.
 with_cpus()
 {
