@@ -221,13 +221,11 @@ static void hand_over(struct odess_queue *queue, struct bio_list *bios)
 	spin_unlock(&queue->lock);
 }
 
-/* Only the bios keep the queue alive, so an empty plug must not touch it. */
 static void unplug(struct blk_plug_cb *cb, bool from_schedule)
 {
 	struct queue_plug *plug = container_of(cb, struct queue_plug, cb);
 
-	if (!bio_list_empty(&plug->bios))
-		hand_over(cb->data, &plug->bios);
+	hand_over(cb->data, &plug->bios);
 	kfree(plug);
 }
 
@@ -240,10 +238,13 @@ static void submit_data(struct odess_queue *queue, struct bio *bio)
 	bio_batch_prepare(bio);
 	bio_list_add(&plug->bios, bio);
 	plug->bytes += bio->bi_iter.bi_size;
-	if (cb && plug->bytes < ODESS_BATCH_BYTES)
-		return;
-	plug->bytes = 0;
-	hand_over(queue, &plug->bios);
+	if (!cb) {
+		hand_over(queue, &plug->bios);
+	} else if (plug->bytes >= ODESS_BATCH_BYTES) {
+		/* No empty plug may stay behind: only its bios keep the queue and the module alive. */
+		list_del(&cb->list);
+		unplug(cb, false);
+	}
 }
 
 void odess_queue_submit(struct odess_queue *queue, struct bio *bio)
