@@ -282,19 +282,20 @@ static int evacuate_items(struct odess_worker *w, struct odess_victim *victim,
 	return r;
 }
 
-/* Fails only if the superblocks cannot be read either, so that the segment is not to blame. */
+/* Fails only if the whole device is out, so that the segment is not to blame. */
 static int read_victim(struct odess_worker *w, u32 segment)
 {
 	struct odess_volume *vol = w->vol;
-	unsigned int copy;
+	u64 start = odess_segment_start(vol, segment);
+	u8 *buffer = vol->cleaner.segment;
 	int r;
 
 	odess_unlock(&vol->lock);
-	r = odess_salvage(vol, odess_segment_start(vol, segment), vol->cleaner.segment,
-			  vol->segment_bytes);
-	for (copy = 0; r && copy < ODESS_NR_SUPERS; copy++)
-		r = odess_transfer(vol, ODESS_IO_READ, ODESS_SUPER_OFFSET(copy), w->stage,
-				   ODESS_BLOCK_SIZE);
+	r = odess_transfer(vol, ODESS_IO_READ, start, buffer, vol->segment_bytes);
+	if (r && !odess_ping(vol, w->stage))
+		r = odess_salvage(vol, start, buffer, vol->segment_bytes) ?
+			    odess_ping(vol, w->stage) :
+			    0;
 	odess_lock(&vol->lock);
 	return r;
 }

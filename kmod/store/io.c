@@ -84,6 +84,17 @@ int odess_salvage(struct odess_volume *vol, u64 offset, u8 *buffer, size_t bytes
 	return r;
 }
 
+int odess_ping(struct odess_volume *vol, u8 *block)
+{
+	unsigned int copy;
+
+	for (copy = 0; copy < ODESS_NR_SUPERS; copy++)
+		if (!odess_transfer(vol, ODESS_IO_READ, ODESS_SUPER_OFFSET(copy), block,
+				    ODESS_BLOCK_SIZE))
+			return 0;
+	return -EIO;
+}
+
 int odess_read_item(struct odess_volume *vol, u64 address, u32 bytes, u8 *buffer, const u8 **item)
 {
 	u64 start = round_down(address, vol->alignment);

@@ -23,6 +23,9 @@ int odess_transfer(struct odess_volume *vol, enum odess_io_op op, u64 offset, vo
 /* Reads what can be read, with zeros for the rest. Returns -EIO if there was any such rest. */
 int odess_salvage(struct odess_volume *vol, u64 offset, u8 *buffer, size_t bytes);
 
+/* Tells an outage from bad sectors: returns -EIO if no superblock can be read into @block. */
+int odess_ping(struct odess_volume *vol, u8 *block);
+
 /* Reads and verifies one item. Returns -EUCLEAN if it, or its address, is bad. */
 int odess_read_item(struct odess_volume *vol, u64 address, u32 bytes, u8 *buffer, const u8 **item);
 

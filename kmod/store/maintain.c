@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "store/io.h"
 #include "store/volume.h"
 
 #define TICK_MS 500U
@@ -118,14 +119,32 @@ static void judge_round(struct odess_volume *vol)
 	cleaner->stalled_rounds = 1;
 }
 
+static bool device_is_back(struct odess_worker *w)
+{
+	struct odess_volume *vol = w->vol;
+	int r;
+
+	vol->space.read_errors = atomic64_read(&vol->events[ODESS_COUNTER_read_errors]);
+	odess_unlock(&vol->lock);
+	r = odess_ping(vol, w->stage);
+	odess_lock(&vol->lock);
+	vol->space.outage = r;
+	/* A sweep passes over the chunks that it cannot read. */
+	vol->reaper.pending |= !r;
+	return !r;
+}
+
 static void relieve_pressure(struct odess_worker *w)
 {
 	struct odess_volume *vol = w->vol;
 	struct odess_cleaner *cleaner = &vol->cleaner;
-	const atomic64_t *read_errors = &vol->events[ODESS_COUNTER_read_errors];
-	u64 work = vol->journal.work, errors = atomic64_read(read_errors);
+	u64 work = vol->journal.work;
 	bool hopeful, was_saved = !vol->tables.nr_dirty;
 
+	if (odess_reads_have_failed(vol) && !device_is_back(w)) {
+		vol->space.futile = true;
+		return;
+	}
 	vol->space.unstocked |= cleaner->restock;
 	odess_stock_refill(w);
 	odess_reap(w);
@@ -136,7 +155,6 @@ static void relieve_pressure(struct odess_worker *w)
 		odess_save(w);
 
 	judge_round(vol);
-	vol->space.blind = (u64)atomic64_read(read_errors) != errors;
 	if (vol->journal.work == work && (!hopeful || cleaner->stalled_rounds > MAX_STALLED_ROUNDS))
 		vol->space.futile = odess_under_pressure(vol);
 }

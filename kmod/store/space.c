@@ -117,12 +117,16 @@ static int refuse(struct odess_volume *vol)
 	return -ENOSPC;
 }
 
-/* The device may have come back. If not, the fault is its own, and no lack of space. */
-static int clean_once_more(struct odess_volume *vol)
+bool odess_reads_have_failed(struct odess_volume *vol)
 {
-	vol->space.futile = false;
-	odess_assist(vol);
-	return vol->space.futile && vol->space.blind ? -EIO : -EAGAIN;
+	return (u64)atomic64_read(&vol->events[ODESS_COUNTER_read_errors]) !=
+	       vol->space.read_errors;
+}
+
+static bool is_stuck(struct odess_volume *vol, enum odess_purpose purpose)
+{
+	return vol->space.futile && odess_room(vol, purpose) < 0 && !vol->maintenance.running &&
+	       !odess_checkpoint_is_due(vol);
 }
 
 int odess_admit_step(struct odess_volume *vol, enum odess_purpose purpose)
@@ -133,10 +137,15 @@ int odess_admit_step(struct odess_volume *vol, enum odess_purpose purpose)
 		return r;
 	if (odess_has_room(vol, purpose) && !odess_checkpoint_is_overdue(vol))
 		return 0;
-	if (!vol->space.futile || odess_room(vol, purpose) >= 0 || vol->maintenance.running ||
-	    odess_checkpoint_is_due(vol))
+	if (!is_stuck(vol, purpose))
 		return odess_assist(vol);
-	return vol->space.blind ? clean_once_more(vol) : refuse(vol);
+	if (odess_reads_have_failed(vol)) {
+		vol->space.futile = false;
+		r = odess_assist(vol);
+		if (!is_stuck(vol, purpose))
+			return r;
+	}
+	return vol->space.outage ? -EIO : refuse(vol);
 }
 
 int odess_admit_charge(struct odess_volume *vol, u64 bytes, enum odess_grace grace)

@@ -50,8 +50,9 @@ struct odess_space {
 	u32 nr_limbo;
 	/* Cleaning has stopped gaining, and nothing has changed since. */
 	bool futile;
-	/* Reads failed in the last round, so the next may do better all the same. */
-	bool blind;
+	/* The count of failed reads when the last round began, and whether all reads failed then. */
+	u64 read_errors;
+	bool outage;
 	bool full;
 };
 
@@ -67,6 +68,8 @@ s64 odess_room(const struct odess_volume *vol, enum odess_purpose purpose);
 /* True if one step, of at most ODESS_STEP_PAGES and a batch of data, may go ahead. */
 bool odess_has_room(const struct odess_volume *vol, enum odess_purpose purpose);
 bool odess_under_pressure(const struct odess_volume *vol);
+/* Since the last round of cleaning began. The next may then do better, even after a futile one. */
+bool odess_reads_have_failed(struct odess_volume *vol);
 
 /*
  * Both return 0 to go ahead without dropping the lock, -EAGAIN after waiting for maintenance or

@@ -315,6 +315,24 @@ static void writes_go_on_after_a_spell_in_which_the_cleaner_was_blind(void **sta
 	rig_check();
 }
 
+static void chunks_that_died_in_a_spell_of_failed_reads_are_reaped(void **state)
+{
+	u64 filled;
+
+	/* Tiny chunks, so that their table is larger than the cache. */
+	rig_create(64 * MIB, 4 * GIB);
+	filled = rig_fill(0, (struct source){ CONTENT_NOISE, 1, 98 });
+	rig_restart();
+	assert_int_equal(odess_discard(rig.vol, 0, filled), 0);
+	rig.sim->intercept = fail_reads;
+	rig_settle();
+	rig.sim->intercept = NULL;
+
+	assert_true(COUNTER(read_errors) > 0);
+	rig_put(filled, 48 * MIB, NOISE(2));
+	rig_check();
+}
+
 static u64 allocations_left;
 
 static bool fail_allocation(size_t bytes)
@@ -503,6 +521,7 @@ int main(int argc, char **argv)
 		RIG_TEST(any_one_failed_read_is_tried_again),
 		RIG_TEST(a_spell_of_failed_reads_leaves_no_trace),
 		RIG_TEST(writes_go_on_after_a_spell_in_which_the_cleaner_was_blind),
+		RIG_TEST(chunks_that_died_in_a_spell_of_failed_reads_are_reaped),
 		RIG_TEST(open_survives_each_failed_allocation),
 		RIG_TEST(memory_is_fixed_and_as_predicted),
 		RIG_TEST(an_idle_volume_does_nothing),
