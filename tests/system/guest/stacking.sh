@@ -128,6 +128,7 @@ test_below_raid5()
 test_below_4kn_disk()
 {
 	equal "$(blockdev --getss $SMALL)" 4096
+	use_disks $SMALL
 	works_below $SMALL $SMALL
 	equal "$(blockdev --getss "$DEV")" 512
 }
