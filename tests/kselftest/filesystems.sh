@@ -84,7 +84,7 @@ test_qemu_img()
 	put random 1 0 $((8 * MiB))
 	qemu-img convert -n -t none -f qcow2 -O raw qcow2 "$DEV"
 	restart_volume
-	qemu-img compare -T none -f qcow2 -F raw qcow2 "$DEV"
+	qemu-img compare -f qcow2 -F raw qcow2 "$DEV"
 }
 
 run_tests
