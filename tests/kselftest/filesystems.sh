@@ -25,9 +25,7 @@ survives_a_restart()
 
 	used=$(value data_bytes)
 	rm mnt/large
-	umount mnt
-	mount_fs
-	fstrim mnt
+	trim_fs
 	holds "$(value data_bytes) < $used - 15 * $MiB"
 	pattern verify mnt/similar similar 1 0 4M
 	umount mnt

@@ -500,6 +500,16 @@ mount_fs()
 	mount -t "$FS" "$DEV" mnt
 }
 
+# XFS frees removed files, and completes its discards, in the background; unmounting waits.
+trim_fs()
+{
+	umount mnt
+	mount_fs
+	fstrim mnt
+	umount mnt
+	mount_fs
+}
+
 check_fs()
 {
 	if [[ $FS == xfs ]]; then xfs_repair -n "$DEV"; else e2fsck -fn "$DEV"; fi

@@ -25,9 +25,7 @@ fills_up()
 	eventually logged 'Low on space.*Out of space'
 	pattern verify mnt/kept text 1 0 4M
 	rm mnt/filler
-	umount mnt
-	mount_fs
-	fstrim mnt
+	trim_fs
 	pattern write mnt/more random 2 0 16M
 	umount mnt
 	check_fs
