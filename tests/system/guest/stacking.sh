@@ -204,10 +204,7 @@ works_above()
 	pattern verify mnt/kept text 1 0 4M
 	before=$(value data_bytes)
 	rm mnt/deleted
-	# XFS frees a file's blocks in the background, at the latest here.
-	umount mnt
-	mount_fs
-	fstrim mnt
+	trim_fs
 	umount mnt
 	check_fs
 	odess compact "$NAME"
