@@ -163,6 +163,8 @@ row_discard()
 {
 	use_volume discarded
 	dd "if=$(in_memory "$DISK0")" "of=$VOLUME" bs=4M count=64 oflag=direct conv=fsync status=none
+	# Loading the programs would take longer than the discard.
+	discard_all --offset 1G --length 4k
 	timed discard_all
 	sample "$SECTORS / 2 ^ 21 / $ELAPSED" "$(background_work)"
 }
