@@ -23,12 +23,15 @@
 #include <asm/fpu/api.h>
 
 /* User-Mode Linux copies the host's flags, and the host saves the registers. */
-static inline bool odess_simd_begin(void)
+static inline enum odess_simd odess_simd_begin(void)
 {
 	if (!boot_cpu_has(X86_FEATURE_AVX2) || !boot_cpu_has(X86_FEATURE_AVX))
-		return false;
+		return ODESS_SIMD_NONE;
 	kernel_fpu_begin();
-	return true;
+	if (boot_cpu_has(X86_FEATURE_AVX512BW) && boot_cpu_has(X86_FEATURE_AVX512VBMI) &&
+	    boot_cpu_has(X86_FEATURE_GFNI) && boot_cpu_has(X86_FEATURE_AVX512_BF16))
+		return ODESS_SIMD_AVX512;
+	return ODESS_SIMD_AVX2;
 }
 
 static inline void odess_simd_end(void)
@@ -36,9 +39,9 @@ static inline void odess_simd_end(void)
 	kernel_fpu_end();
 }
 #else
-static inline bool odess_simd_begin(void)
+static inline enum odess_simd odess_simd_begin(void)
 {
-	return false;
+	return ODESS_SIMD_NONE;
 }
 
 static inline void odess_simd_end(void)

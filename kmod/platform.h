@@ -17,11 +17,19 @@
  * - struct odess_cond: odess_cond_init, odess_cond_wait(cond, mutex) and odess_cond_broadcast,
  *   which is called with that mutex held and is cheap when nobody waits
  * - odess_warn_on(condition): reports a bug of ours and returns the condition
- * - odess_simd_begin(), true if AVX2 may be used until odess_simd_end()
+ * - odess_simd_begin(): the vectors that may be used until odess_simd_end(), which is due if any
  * - struct odess_device, the backing device, and struct odess_io, one request to it
  */
 #ifndef ODESS_PLATFORM_H
 #define ODESS_PLATFORM_H
+
+/* Each includes those before it. */
+enum odess_simd {
+	ODESS_SIMD_NONE,
+	ODESS_SIMD_AVX2,
+	/* With BW, VBMI and GFNI, and only where it costs no clock speed: BF16 tells those CPUs. */
+	ODESS_SIMD_AVX512,
+};
 
 #ifdef __KERNEL__
 #include "platform-kernel.h"

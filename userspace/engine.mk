@@ -24,7 +24,7 @@ WERROR ?= -Werror
 
 engine-sources := $(sort $(wildcard kmod/reduce/*.c kmod/store/*.c userspace/platform/*.c))
 ifeq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
-engine-sources := $(filter-out %-avx2.c,$(engine-sources))
+engine-sources := $(filter-out %-avx2.c %-avx512.c,$(engine-sources))
 endif
 
 user-cppflags = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ikmod -Iuserspace/platform
@@ -46,8 +46,10 @@ link = $(cc-$(1)) $(if $(filter release,$(1)),$(LDFLAGS)) -o $@ $(filter %.o,$^)
 define engine-variant
 $(B)/$(1)/%.o: %.c userspace/engine.mk
 	@mkdir -p $$(@D)
-	$$(cc-$(1)) $$(user-cppflags) $$(user-cflags) $$(if $$(filter %-avx2.c,$$<),-mavx2) \
-		$$(extra-cflags) -MMD -MP -c -o $$@ $$<
+	$$(cc-$(1)) $$(user-cppflags) $$(user-cflags) $$(extra-cflags) -MMD -MP -c -o $$@ $$<
+
+$(B)/$(1)/kmod/reduce/features-avx2.o: extra-cflags = -mavx2
+$(B)/$(1)/kmod/reduce/features-avx512.o: extra-cflags = -mavx512bw
 
 $(B)/$(1)/libodess.a: $(engine-sources:%.c=$(B)/$(1)/%.o)
 	@rm -f $$@

@@ -10,20 +10,12 @@ typedef u16 u16x16 __attribute__((vector_size(32)));
 typedef u32 u32x8 __attribute__((vector_size(32)));
 typedef s64 s64x4 __attribute__((vector_size(32)));
 
-/* Stretches that are scanned before their samples are visited. */
-#define BATCH 64
 #define FEATURES_PER_VECTOR 4
 
 /* The tables, and the previous 32 positions' sums over their last 1, 2 and 4 bytes. */
 struct scanner {
 	u8x32 low, high;
 	u8x32 sum1, sum2, sum4;
-};
-
-/* The stretches that have samples left, each with a bit for every one. */
-struct pending {
-	u64 samples[BATCH];
-	u16 offset[BATCH];
 };
 
 /* AVX2 compares only signed numbers, so the features are held with their top bit inverted. */
@@ -84,6 +76,14 @@ static __always_inline u8x32 earlier(u8x32 *before, u8x32 now, const int distanc
 	return values;
 }
 
+static __always_inline struct scanner start_scanner(void)
+{
+	return (struct scanner){
+		.low = load_table(&odess_gear_low),
+		.high = load_table(&odess_gear_high),
+	};
+}
+
 /* Returns a bit for each of the next 32 positions at which the hash is zero. */
 static __always_inline u64 scan_vector(struct scanner *scanner, const u8 *data)
 {
@@ -106,35 +106,6 @@ static __always_inline u64 scan_stretch(struct scanner *scanner, const u8 *data)
 	return first_half | scan_vector(scanner, data + 32) << 32;
 }
 
-/* Without a branch, as no processor can predict which stretches have samples. */
-static __always_inline size_t keep(struct pending *pending, size_t count, size_t offset,
-				   u64 samples)
-{
-	pending->samples[count] = samples;
-	pending->offset[count] = offset;
-	return count + (samples != 0);
-}
-
-/* Scans up to BATCH stretches, of which the first may be sampled only at @allowed. */
-static __always_inline size_t scan_batch(struct scanner *scanner, const u8 *data, size_t bytes,
-					 u64 allowed, struct pending *pending)
-{
-	size_t count = 0, at;
-
-	for (at = 0; at + ODESS_STRETCH <= bytes; at += ODESS_STRETCH) {
-		count = keep(pending, count, at, scan_stretch(scanner, data + at) & allowed);
-		allowed = U64_MAX;
-	}
-	if (at < bytes) {
-		u8 tail[ODESS_STRETCH] = {};
-
-		memcpy(tail, data + at, bytes - at);
-		allowed &= BIT_ULL(bytes - at) - 1;
-		count = keep(pending, count, at, scan_stretch(scanner, tail) & allowed);
-	}
-	return count;
-}
-
 static __always_inline struct minimum start_minimum(unsigned int first)
 {
 	return (struct minimum){
@@ -144,9 +115,9 @@ static __always_inline struct minimum start_minimum(unsigned int first)
 	};
 }
 
-static __always_inline void lower_minimum(struct minimum *minimum, u32x8 fingerprint)
+static __always_inline void lower_minimum(struct minimum *minimum, u64 fingerprint)
 {
-	s64x4 values = (s64x4)(fingerprint * minimum->multipliers + minimum->addends);
+	s64x4 values = (s64x4)(broadcast(fingerprint) * minimum->multipliers + minimum->addends);
 
 	asm("vpblendvb %2, %1, %0, %0"
 	    : "+x"(minimum->features)
@@ -160,49 +131,10 @@ static __always_inline void finish_minimum(const struct minimum *minimum, u64 *f
 	asm("vmovdqu %1, %0" : "=m"(*(u64(*)[FEATURES_PER_VECTOR])features) : "x"(values));
 }
 
-/* Takes the first sample of every pending stretch, and returns how many have more. */
-static __always_inline size_t take_samples(const u8 *data, struct pending *pending, size_t count,
-					   struct minimum minima[3], bool all_features)
-{
-	size_t left = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		u64 samples = pending->samples[i];
-		size_t offset = pending->offset[i];
-		const u8 *last_byte = data + offset + __ffs64(samples);
-		u32x8 fingerprint = broadcast(odess_window_fingerprint(last_byte));
-
-		lower_minimum(&minima[0], fingerprint);
-		if (all_features) {
-			lower_minimum(&minima[1], fingerprint);
-			lower_minimum(&minima[2], fingerprint);
-		}
-		left = keep(pending, left, offset, samples & (samples - 1));
-	}
-	return left;
-}
+#include "features-vector.h"
 
 void odess_features_avx2(const u8 *data, size_t bytes, unsigned int count,
 			 u64 features[ODESS_MAX_FEATURES])
 {
-	struct minimum minima[3] = { start_minimum(0), start_minimum(4), start_minimum(8) };
-	struct scanner scanner = {
-		.low = load_table(&odess_gear_low),
-		.high = load_table(&odess_gear_high),
-	};
-	u64 allowed = U64_MAX << (ODESS_WINDOW - 1);
-	struct pending pending;
-
-	for (size_t at = 0; at < bytes; at += BATCH * ODESS_STRETCH) {
-		size_t batch = min_t(size_t, bytes - at, BATCH * ODESS_STRETCH);
-		size_t left = scan_batch(&scanner, data + at, batch, allowed, &pending);
-
-		for (int round = 0; left && round < ODESS_SAMPLES_PER_STRETCH; round++)
-			left = take_samples(data + at, &pending, left, minima,
-					    count > FEATURES_PER_VECTOR);
-		allowed = U64_MAX;
-	}
-	finish_minimum(&minima[0], features);
-	finish_minimum(&minima[1], features + 4);
-	finish_minimum(&minima[2], features + 8);
+	vector_features(data, bytes, count, features);
 }

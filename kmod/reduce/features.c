@@ -70,8 +70,13 @@ void odess_features(const u8 *data, size_t bytes, unsigned int count,
 		    u64 features[ODESS_MAX_FEATURES])
 {
 #ifdef __x86_64__
-	if (odess_simd_begin()) {
-		odess_features_avx2(data, bytes, count, features);
+	enum odess_simd simd = odess_simd_begin();
+
+	if (simd) {
+		if (simd == ODESS_SIMD_AVX512)
+			odess_features_avx512(data, bytes, count, features);
+		else
+			odess_features_avx2(data, bytes, count, features);
 		odess_simd_end();
 		return;
 	}

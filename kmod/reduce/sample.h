@@ -52,14 +52,16 @@ static inline u64 odess_window_fingerprint(const u8 *last_byte)
 	return state;
 }
 
-/* Both set the first @count of @features, to the same values, and may overwrite the others. */
+/* All set the first @count of @features, to the same values, and may overwrite the others. */
 void odess_features_portable(const u8 *data, size_t bytes, unsigned int count,
 			     u64 features[ODESS_MAX_FEATURES]);
-/* Only between odess_simd_begin() and odess_simd_end(). */
+/* These two only if odess_simd_begin() allows. */
 void odess_features_avx2(const u8 *data, size_t bytes, unsigned int count,
 			 u64 features[ODESS_MAX_FEATURES]);
+void odess_features_avx512(const u8 *data, size_t bytes, unsigned int count,
+			   u64 features[ODESS_MAX_FEATURES]);
 
-/* Calls the faster of the two. */
+/* Calls the fastest. */
 void odess_features(const u8 *data, size_t bytes, unsigned int count,
 		    u64 features[ODESS_MAX_FEATURES]);
 

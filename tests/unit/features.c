@@ -8,6 +8,14 @@
 static const struct odess_scheme standard = { ODESS_DEFAULT_FEATURES, ODESS_DEFAULT_GROUP };
 static const struct odess_scheme paper = { 12, 4 };
 
+static void (*const methods[])(const u8 *data, size_t bytes, unsigned int count, u64 *features) = {
+	[ODESS_SIMD_NONE] = odess_features_portable,
+#ifdef __x86_64__
+	[ODESS_SIMD_AVX2] = odess_features_avx2,
+	[ODESS_SIMD_AVX512] = odess_features_avx512,
+#endif
+};
+
 static bool is_candidate(const u8 *data, size_t at)
 {
 	unsigned int sum = 0;
@@ -51,20 +59,21 @@ static size_t check_against_model(const u8 *data, size_t bytes, unsigned int cou
 	u64 expected[ODESS_MAX_FEATURES], features[ODESS_MAX_FEATURES];
 	size_t dropped = model_features(data, bytes, expected);
 
-	odess_features_portable(data, bytes, count, features);
-	assert_memory_equal(features, expected, count * sizeof(u64));
-	memset(features, 0, sizeof(features));
-	odess_features(data, bytes, count, features);
-	assert_memory_equal(features, expected, count * sizeof(u64));
+	for (enum odess_simd simd = ODESS_SIMD_NONE; simd <= odess_simd_begin(); simd++) {
+		memset(features, 0, sizeof(features));
+		methods[simd](data, bytes, count, features);
+		assert_memory_equal(features, expected, count * sizeof(u64));
+	}
 	return dropped;
 }
 
-/* Otherwise the tests below would compare the portable code with itself. */
+/* Otherwise the tests below would try only the portable code. */
 static void vector_code_is_in_use(void **state)
 {
 #ifdef __x86_64__
 	assert_true(odess_simd_begin());
-	odess_simd_end();
+	print_message("# this CPU runs the code for %s\n",
+		      odess_simd_begin() == ODESS_SIMD_AVX512 ? "AVX2 and AVX-512" : "AVX2 only");
 #else
 	skip();
 #endif

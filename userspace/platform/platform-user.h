@@ -39,7 +39,7 @@ void odess_cond_init(struct odess_cond *cond);
 void odess_cond_wait(struct odess_cond *cond, struct odess_mutex *mutex);
 void odess_cond_broadcast(struct odess_cond *cond);
 
-bool odess_simd_begin(void);
+enum odess_simd odess_simd_begin(void);
 
 static inline void odess_simd_end(void)
 {
@@ -77,7 +77,6 @@ struct odess_overrides {
 	bool (*fail_alloc)(size_t bytes);
 	unsigned int cpu_count;
 	unsigned int (*current_cpu)(void);
-	bool no_simd;
 };
 
 extern struct odess_overrides odess_overrides;

@@ -89,13 +89,16 @@ void odess_yield(void)
 {
 }
 
-bool odess_simd_begin(void)
+enum odess_simd odess_simd_begin(void)
 {
 #ifdef __x86_64__
-	return !odess_overrides.no_simd && __builtin_cpu_supports("avx2");
-#else
-	return false;
+	if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
+	    __builtin_cpu_supports("gfni") && __builtin_cpu_supports("avx512bf16"))
+		return ODESS_SIMD_AVX512;
+	if (__builtin_cpu_supports("avx2"))
+		return ODESS_SIMD_AVX2;
 #endif
+	return ODESS_SIMD_NONE;
 }
 
 void odess_mutex_init(struct odess_mutex *mutex)
