@@ -23,11 +23,6 @@ enum odess_texture {
 
 enum odess_texture odess_texture_of(const void *data, size_t bytes);
 
-static inline bool odess_looks_random(const void *data, size_t bytes)
-{
-	return odess_texture_of(data, bytes) == ODESS_TEXTURE_NOISE;
-}
-
 /* The longest delta that is likely to be stored in less than @data on its own. */
 size_t odess_delta_budget(const void *data, size_t bytes);
 

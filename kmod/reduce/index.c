@@ -32,14 +32,14 @@ static u64 hash_key(u64 key)
 }
 
 /* Never 0, so that no entry looks like an empty slot. */
-u32 odess_index_rank(enum odess_hint hint, u64 key)
+u32 odess_index_rank(u64 key)
 {
 	return max_t(u32, hash_key(key) & RANK_MASK, 1);
 }
 
 static u64 tag_of_key(enum odess_hint hint, u64 key)
 {
-	return (u64)(hint == ODESS_HINT_FEATURE) << RANK_BITS | odess_index_rank(hint, key);
+	return (u64)(hint == ODESS_HINT_FEATURE) << RANK_BITS | odess_index_rank(key);
 }
 
 static u64 tag_of_entry(u64 entry)

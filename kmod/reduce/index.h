@@ -40,7 +40,7 @@ u64 odess_index_find(const struct odess_index *index, enum odess_hint hint, u64 
 void odess_index_prefetch(const struct odess_index *index, enum odess_hint hint, u64 key);
 
 /* Of two keys of one kind, a sample keeps the one with the lower rank. */
-u32 odess_index_rank(enum odess_hint hint, u64 key);
+u32 odess_index_rank(u64 key);
 
 /* True once the index has had to give up a noticeable share of what it was given. */
 static inline bool odess_index_is_sampling(const struct odess_index *index)

@@ -102,7 +102,7 @@ static int pack_record(struct odess_worker *w, const struct odess_record *record
 		       u8 codec)
 {
 	struct odess_packer *packer = &w->vol->cleaner.packers[record->nr_bases != 0];
-	u32 limit = odess_frame_limit(codec, record->nr_bases);
+	u32 limit = odess_frame_limit(codec);
 	int r = 0;
 
 	if (packer->codec != codec || !odess_frame_has_room(&packer->frame, record->size, limit))
@@ -160,7 +160,8 @@ static u64 live_records(struct odess_worker *w, u64 address)
 static bool is_incompressible(const struct odess_frame *frame)
 {
 	return frame->codec == ODESS_CODEC_NONE && frame->content_bytes == ODESS_BLOCK_SIZE &&
-	       !frame->records[0].nr_bases && odess_looks_random(frame->payload, ODESS_BLOCK_SIZE);
+	       !frame->records[0].nr_bases &&
+	       odess_texture_of(frame->payload, ODESS_BLOCK_SIZE) == ODESS_TEXTURE_NOISE;
 }
 
 /* Unless told otherwise a frame keeps its codec, so that its survivors take no more than it did. */
@@ -184,7 +185,7 @@ static bool wants_repacking(struct odess_volume *vol, const struct odess_frame *
 	if (goal->codec && frame->codec != goal->codec)
 		return true;
 	return (deltas || goal->merge) && frame->nr_records <= ODESS_FRAME_MAX_RECORDS / 2 &&
-	       frame->content_bytes <= odess_frame_limit(codec, deltas) / 2;
+	       frame->content_bytes <= odess_frame_limit(codec) / 2;
 }
 
 static int evacuate_frame(struct odess_worker *w, void *item, u64 address,

@@ -16,7 +16,7 @@ u8 odess_codec_for_option(u64 compression)
 	return compression == ODESS_COMPRESS_LZ4 ? ODESS_CODEC_LZ4 : ODESS_CODEC_NONE;
 }
 
-u32 odess_frame_limit(u8 codec, bool deltas)
+u32 odess_frame_limit(u8 codec)
 {
 	if (codec < ODESS_CODEC_ZSTD)
 		return ODESS_BLOCK_SIZE;

@@ -51,7 +51,7 @@ static inline void odess_frame_add(struct odess_frame *frame, const struct odess
 /* The codec for a value of ODESS_OPT_COMPRESSION. */
 u8 odess_codec_for_option(u64 compression);
 /* How much content a frame should take: more compresses better, and makes reads slower. */
-u32 odess_frame_limit(u8 codec, bool deltas);
+u32 odess_frame_limit(u8 codec);
 
 /*
  * Writes the sealed frame to @out, which has room for the content and the overhead, and sets the

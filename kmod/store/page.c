@@ -216,9 +216,9 @@ static u8 entry_rank(struct odess_page_id id, const void *page, unsigned int ent
 	}
 }
 
-static bool outranks(enum odess_hint hint, u64 key, u64 holder)
+static bool outranks(u64 key, u64 holder)
 {
-	return key && (!holder || odess_index_rank(hint, key) < odess_index_rank(hint, holder));
+	return key && (!holder || odess_index_rank(key) < odess_index_rank(holder));
 }
 
 /* What a sampling index would keep longest: the best fingerprint, and best of two features. */
@@ -226,13 +226,11 @@ static void take_sample(const struct odess_disk_chunk *chunk, struct odess_disk_
 {
 	unsigned int k;
 
-	if (outranks(ODESS_HINT_FINGERPRINT, le64_to_cpu(chunk->fingerprint),
-		     le64_to_cpu(pointer->fingerprint)))
+	if (outranks(le64_to_cpu(chunk->fingerprint), le64_to_cpu(pointer->fingerprint)))
 		pointer->fingerprint = chunk->fingerprint;
 
 	for (k = 0; !chunk->nr_bases && k < ARRAY_SIZE(pointer->keys); k++)
-		if (outranks(ODESS_HINT_FEATURE, le32_to_cpu(chunk->keys[k]),
-			     le32_to_cpu(pointer->keys[k])))
+		if (outranks(le32_to_cpu(chunk->keys[k]), le32_to_cpu(pointer->keys[k])))
 			pointer->keys[k] = chunk->keys[k];
 }
 

@@ -123,8 +123,7 @@ static const u8 *gather(struct odess_worker *w, u64 slots)
 }
 
 /* Makes one frame of the first of @slots and as many more as fit. Returns those that are left. */
-static u64 pack_frame(struct odess_worker *w, u64 slots, u8 codec, u32 limit,
-		      struct odess_coder *coder)
+static u64 pack_frame(struct odess_worker *w, u64 slots, u8 codec, struct odess_coder *coder)
 {
 	struct odess_batch *batch = &w->batch;
 	struct odess_frame *frame = &w->frame;
@@ -133,7 +132,8 @@ static u64 pack_frame(struct odess_worker *w, u64 slots, u8 codec, u32 limit,
 
 	odess_frame_clear(frame);
 	odess_for_each_slot(i, slots) {
-		if (!odess_frame_has_room(frame, batch->slots[i].record.size, limit))
+		if (!odess_frame_has_room(frame, batch->slots[i].record.size,
+					  odess_frame_limit(codec)))
 			break;
 		odess_frame_add(frame, &batch->slots[i].record);
 		taken |= BIT_ULL(i);
@@ -147,12 +147,12 @@ static u64 pack_frame(struct odess_worker *w, u64 slots, u8 codec, u32 limit,
 	return slots & ~taken;
 }
 
-static void pack_frames(struct odess_worker *w, u64 slots, u8 codec, bool deltas)
+static void pack_frames(struct odess_worker *w, u64 slots, u8 codec)
 {
 	while (slots) {
 		struct odess_coder *coder = odess_coder_get(w->vol);
 
-		slots = pack_frame(w, slots, codec, odess_frame_limit(codec, deltas), coder);
+		slots = pack_frame(w, slots, codec, coder);
 		odess_coder_put(coder);
 	}
 }
@@ -171,11 +171,11 @@ static void compress(struct odess_worker *w)
 			textures[odess_texture_of(odess_slot_data(w, i), ODESS_BLOCK_SIZE)] |=
 				BIT_ULL(i);
 	}
-	pack_frames(w, textures[ODESS_TEXTURE_NOISE], ODESS_CODEC_NONE, false);
+	pack_frames(w, textures[ODESS_TEXTURE_NOISE], ODESS_CODEC_NONE);
 	pack_frames(w, textures[ODESS_TEXTURE_PADDED_NOISE],
-		    min_t(u8, batch->codec, ODESS_CODEC_LZ4), false);
-	pack_frames(w, textures[ODESS_TEXTURE_ORDINARY], batch->codec, false);
-	pack_frames(w, deltas, batch->codec, true);
+		    min_t(u8, batch->codec, ODESS_CODEC_LZ4));
+	pack_frames(w, textures[ODESS_TEXTURE_ORDINARY], batch->codec);
+	pack_frames(w, deltas, batch->codec);
 
 	odess_count(w->vol, index_hits, hweight64(deltas));
 	odess_count(w->vol, index_misses, hweight64(batch->fresh & ~deltas));

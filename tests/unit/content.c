@@ -50,6 +50,11 @@ static void padding_is_told_from_what_it_pads(void **state)
 	}
 }
 
+static bool looks_random(const void *data, size_t bytes)
+{
+	return odess_texture_of(data, bytes) == ODESS_TEXTURE_NOISE;
+}
+
 static void random_data_looks_random(void **state)
 {
 	u64 seed = 1;
@@ -58,7 +63,7 @@ static void random_data_looks_random(void **state)
 		size_t bytes = 512 * (1 + round % 32);
 		u8 *data = random_buffer(&seed, bytes);
 
-		assert_true(odess_looks_random(data, bytes));
+		assert_true(looks_random(data, bytes));
 		free(data);
 	}
 }
@@ -71,17 +76,17 @@ static void compressible_data_does_not(void **state)
 	for (int round = 0; round < 200; round++) {
 		fill_random(&seed, data, BLOCK);
 		memset(data + random_below(&seed, BLOCK - 256), round, 256);
-		assert_false(odess_looks_random(data, BLOCK));
+		assert_false(looks_random(data, BLOCK));
 
 		fill_random(&seed, data, BLOCK);
 		for (int at = 0; at < BLOCK; at++)
 			data[at] &= 0x7f;
-		assert_false(odess_looks_random(data, BLOCK));
+		assert_false(looks_random(data, BLOCK));
 
 		fill_random(&seed, data, BLOCK);
 		for (int period = 1 << round % 12, at = period; at < BLOCK; at++)
 			data[at] = data[at - period];
-		assert_false(odess_looks_random(data, BLOCK));
+		assert_false(looks_random(data, BLOCK));
 	}
 }
 

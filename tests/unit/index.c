@@ -100,7 +100,7 @@ static void a_sample_keeps_the_lowest_rank_of_a_run(void **state)
 		u64 lowest = first;
 
 		for (u64 key = first; key < first + run; key++)
-			if (odess_index_rank(PRINT, key) < odess_index_rank(PRINT, lowest))
+			if (odess_index_rank(key) < odess_index_rank(lowest))
 				lowest = key;
 		kept += count_found(PRINT, lowest, 1);
 	}
