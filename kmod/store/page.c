@@ -11,6 +11,8 @@
 #include "store/refs.h"
 
 #define MAX_WORDS (sizeof(struct odess_disk_chunk) / 8)
+/* Entries that are turned into planes, or back, at once. */
+#define GROUP 8U
 
 struct shape {
 	unsigned int entries;
@@ -53,10 +55,84 @@ static u32 packed_bytes(struct shape shape, unsigned int used)
 	return shape.bitmap_bytes + used * shape.words * 8;
 }
 
+static __always_inline void swap_bytes(u64 *low, u64 *high, unsigned int bits, u64 mask)
+{
+	u64 difference = (*low >> bits ^ *high) & mask;
+
+	*high ^= difference;
+	*low ^= difference << bits;
+}
+
+/* Byte i of row j becomes byte j of row i. */
+static __always_inline void transpose(u64 rows[GROUP])
+{
+	unsigned int i;
+
+#pragma GCC unroll 4
+	for (i = 0; i < 4; i++)
+		swap_bytes(&rows[i], &rows[i + 4], 32, 0x00000000ffffffffULL);
+#pragma GCC unroll 4
+	for (i = 0; i < 4; i++)
+		swap_bytes(&rows[i + (i & 2)], &rows[i + (i & 2) + 2], 16, 0x0000ffff0000ffffULL);
+#pragma GCC unroll 4
+	for (i = 0; i < 4; i++)
+		swap_bytes(&rows[2 * i], &rows[2 * i + 1], 8, 0x00ff00ff00ff00ffULL);
+}
+
+/* Spreads the first @count of @steps over eight planes of @used bytes. */
+static __always_inline void put_steps(u8 *at, unsigned int used, u64 steps[GROUP],
+				      unsigned int count)
+{
+	unsigned int byte, i;
+
+	transpose(steps);
+#pragma GCC unroll 8
+	for (byte = 0; byte < 8; byte++, at += used) {
+		if (likely(count == GROUP))
+			put_unaligned_le64(steps[byte], at);
+		else
+			for (i = 0; i < count; i++)
+				at[i] = steps[byte] >> 8 * i;
+	}
+}
+
+static __always_inline void get_steps(const u8 *at, unsigned int used, u64 steps[GROUP],
+				      unsigned int count)
+{
+	unsigned int byte, i;
+
+#pragma GCC unroll 8
+	for (byte = 0; byte < 8; byte++, at += used) {
+		steps[byte] = likely(count == GROUP) ? get_unaligned_le64(at) : 0;
+		for (i = 0; count < GROUP && i < count; i++)
+			steps[byte] |= (u64)at[i] << 8 * i;
+	}
+	transpose(steps);
+}
+
+static void pack_word(const __le64 *word, unsigned int stride, const u8 *bitmap, unsigned int used,
+		      u8 *planes)
+{
+	unsigned int done, i, entry = 0;
+	u64 previous = 0;
+
+	for (done = 0; done < used; done += GROUP) {
+		unsigned int count = min(used - done, GROUP);
+		u64 steps[GROUP] = {};
+
+		for (i = 0; i < count; i++, entry++) {
+			while (!is_marked(bitmap, entry))
+				entry++;
+			steps[i] = odess_zigzag(le64_to_cpu(word[entry * stride]) - previous);
+			previous = le64_to_cpu(word[entry * stride]);
+		}
+		put_steps(planes + done, used, steps, count);
+	}
+}
+
 static u32 pack(const __le64 *page, struct shape shape, u8 *out)
 {
-	u8 *planes = out + shape.bitmap_bytes;
-	unsigned int entry, word, byte, used = 0;
+	unsigned int entry, word, used = 0;
 
 	memset(out, 0, shape.bitmap_bytes);
 	for (entry = 0; entry < shape.entries; entry++) {
@@ -65,54 +141,62 @@ static u32 pack(const __le64 *page, struct shape shape, u8 *out)
 			used++;
 		}
 	}
+	for (word = 0; word < shape.words; word++)
+		pack_word(page + word, shape.words, out, used,
+			  out + shape.bitmap_bytes + word * 8 * used);
+	return used ? packed_bytes(shape, used) : 0;
+}
 
-	for (word = 0; word < shape.words; word++) {
-		u8 *at = planes + word * 8 * used;
-		u64 previous = 0;
+/* Into the first @used entries. */
+static void unpack_word(const u8 *planes, unsigned int used, __le64 *word, unsigned int stride)
+{
+	unsigned int done, i;
+	u64 value = 0;
 
-		for (entry = 0; entry < shape.entries; entry++) {
-			u64 value = le64_to_cpu(page[entry * shape.words + word]);
-			u64 step = odess_zigzag(value - previous);
+	for (done = 0; done < used; done += GROUP) {
+		unsigned int count = min(used - done, GROUP);
+		u64 steps[GROUP];
 
-			if (!is_marked(out, entry))
-				continue;
-			for (byte = 0; byte < 8; byte++, step >>= 8)
-				at[byte * used] = step;
-			previous = value;
-			at++;
+		get_steps(planes + done, used, steps, count);
+#pragma GCC unroll 8
+		for (i = 0; i < GROUP; i++, word += stride) {
+			value += odess_unzigzag(steps[i]);
+			if (i < count)
+				*word = cpu_to_le64(value);
 		}
 	}
-	return used ? packed_bytes(shape, used) : 0;
+}
+
+/* Moves the first @used entries to their places, among zeros. */
+static void spread(__le64 *page, struct shape shape, const u8 *bitmap, unsigned int used)
+{
+	unsigned int entry = shape.entries, word;
+
+	memset(page + used * shape.words, 0, ODESS_PAGE_SIZE - used * shape.words * 8);
+	while (used && used < entry) {
+		if (!is_marked(bitmap, --entry))
+			continue;
+		used--;
+		for (word = 0; word < shape.words; word++)
+			swap(page[entry * shape.words + word], page[used * shape.words + word]);
+	}
 }
 
 static int unpack(const u8 *in, u32 bytes, struct shape shape, __le64 *page)
 {
-	unsigned int entry, word, byte, used = 0;
+	unsigned int entry, word, used = 0;
 
 	if (bytes < shape.bitmap_bytes)
 		return -EUCLEAN;
-	for (entry = 0; entry < shape.entries; entry++)
-		used += is_marked(in, entry);
+	for (entry = 0; entry < shape.entries; entry += 8)
+		used += hweight64(in[entry / 8] & (BIT_ULL(min(shape.entries - entry, 8U)) - 1));
 	if (bytes != packed_bytes(shape, used))
 		return -EUCLEAN;
 
-	memset(page, 0, ODESS_PAGE_SIZE);
-	for (word = 0; word < shape.words; word++) {
-		const u8 *at = in + shape.bitmap_bytes + word * 8 * used;
-		u64 value = 0;
-
-		for (entry = 0; entry < shape.entries; entry++) {
-			u64 step = 0;
-
-			if (!is_marked(in, entry))
-				continue;
-			for (byte = 0; byte < 8; byte++)
-				step |= (u64)at[byte * used] << (8 * byte);
-			value += odess_unzigzag(step);
-			page[entry * shape.words + word] = cpu_to_le64(value);
-			at++;
-		}
-	}
+	for (word = 0; word < shape.words; word++)
+		unpack_word(in + shape.bitmap_bytes + word * 8 * used, used, page + word,
+			    shape.words);
+	spread(page, shape, in, used);
 	return 0;
 }
 
