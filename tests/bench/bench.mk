@@ -9,7 +9,10 @@ bench-prerequisites:
 bench-space: bench-prerequisites
 	+@tests/bench/space $(images)
 
-bench: bench-prerequisites
+$(B)/release/tests/bench/discard: %: %.o $(B)/release/libodess.a
+	$(call link,release)
+
+bench: bench-prerequisites $(B)/release/tests/bench/discard
 	+@tests/bench/speed
 
 $(B)/release/tests/bench/scale: extra-libs = -lcmocka

@@ -15,13 +15,27 @@ in_memory()
 	echo "$copy"
 }
 
-# timed COMMAND...: sets $ELAPSED, in seconds.
+# timed COMMAND...: sets $START and $END, in seconds.
 timed()
 {
-	local start=$EPOCHREALTIME
-
+	START=$EPOCHREALTIME
 	"$@"
-	ELAPSED="($EPOCHREALTIME - $start)"
+	END=$EPOCHREALTIME
+}
+
+# timed_dd OPERAND...: sets $ELAPSED by dd's own clock, which leaves out the start of the program.
+timed_dd()
+{
+	ELAPSED=$(LC_ALL=C dd bs=4M "$@" 2>&1 | grep -oP 'copied, \K\S+')
+}
+
+# timed_discard OFFSET: from there to the end of the volume. Sets $START and $END.
+timed_discard()
+{
+	local times
+
+	times=$("$B/release/tests/bench/discard" "$VOLUME" "$1")
+	read -r START END <<<"$times"
 }
 
 # Sets $TICKS to the CPU time of the kernel's threads, which are the children of process 2.
@@ -57,7 +71,7 @@ restart_volume()
 # write_file FILE OFFSET-MIB
 write_file()
 {
-	timed dd "if=$1" "of=$VOLUME" bs=4M seek=$(($2 / 4)) oflag=direct conv=fsync status=none
+	timed_dd "if=$1" "of=$VOLUME" seek=$(($2 / 4)) oflag=direct conv=fsync
 	sample "$(stat -c %s "$1") / 2 ^ 20 / $ELAPSED" "$(background_work)"
 }
 
@@ -70,22 +84,24 @@ run_fio()
 	jq -r ".jobs[0] | $1" /tmp/fio.json
 }
 
-# deep_fio read|write OPTION...: in batches, as system calls are slow in User-Mode Linux.
+# deep_fio read|write OPTION...: in batches, as system calls are slow in User-Mode Linux. On a RAM
+# disk every side is fastest with whole queues; a slow device would stand idle between them.
 deep_fio()
 {
-	local iops
+	local batch=32 iops
 
-	iops=$(run_fio ".$1.iops" "--rw=rand$1" --ioengine=libaio --iodepth=32 --gtod_reduce=1 \
-		--iodepth_batch_submit=8 --iodepth_batch_complete_min=8 --iodepth_batch_complete_max=32 \
-		--end_fsync=1 "${@:2}")
+	[[ $KIND == ram ]] || batch=8
+	iops=$(run_fio ".$1.iops" "--rw=rand$1" --ioengine=io_uring --iodepth=32 --gtod_reduce=1 \
+		--iodepth_batch_submit=$batch --iodepth_batch_complete_min=$batch \
+		--iodepth_batch_complete_max=32 --end_fsync=1 "${@:2}")
 	sample "$iops" "$(background_work)"
 }
 
-# random_read OFFSET-MIB SIZE-MIB: from cold caches, each block at most once.
+# random_read OFFSET-MIB SIZE-MIB [OPTION]...: from cold caches, each block at most once.
 random_read()
 {
 	restart_volume
-	deep_fio read "--offset=$1M" "--size=$2M" --runtime=3 --randseed=2
+	deep_fio read "--offset=$1M" "--size=$2M" --runtime=3 --randseed=2 "${@:3}"
 }
 
 row_first()
@@ -110,7 +126,7 @@ row_read()
 {
 	run_row first
 	restart_volume
-	timed dd "if=$VOLUME" of=/dev/null bs=4M count=256 iflag=direct status=none
+	timed_dd "if=$VOLUME" of=/dev/null count=256 iflag=direct
 	sample "1024 / $ELAPSED"
 }
 
@@ -118,6 +134,12 @@ row_random_read()
 {
 	run_row first
 	random_read $((FIRST + DENSE_START)) $DENSE
+}
+
+row_deep_read()
+{
+	run_row first
+	random_read $((FIRST + DENSE_START)) $DENSE --iodepth=256
 }
 
 row_random_read_similar()
@@ -153,47 +175,40 @@ row_fsync()
 	sample "$iops" "$(background_work)"
 }
 
-discard_all()
-{
-	blkdiscard --force "$@" "$VOLUME" 2>/dev/null
-	dd if=/dev/null "of=$VOLUME" conv=fsync status=none
-}
-
 row_discard()
 {
 	use_volume discarded
 	dd "if=$(in_memory "$DISK0")" "of=$VOLUME" bs=4M count=64 oflag=direct conv=fsync status=none
-	# Loading the programs would take longer than the discard.
-	discard_all --offset 1G --length 4k
-	timed discard_all
-	sample "$SECTORS / 2 ^ 21 / $ELAPSED" "$(background_work)"
+	timed_discard 0
+	sample "$SECTORS / 2 ^ 21 / ($END - $START)" "$(background_work)"
 }
 
-# latency [COMMAND...]: reads and writes at depth 1 while COMMAND runs again and again.
+# latency COMMAND...: p50 and p99 of the reads, and then the writes, at depth 1 that overlap the
+# time from $START to $END, which COMMAND sets.
 latency()
 {
-	local percentiles value busy
+	local direction percentiles value
 
-	if (($#)); then
-		touch /tmp/busy
-		while [[ -e /tmp/busy ]]; do "$@" >/dev/null; done &
-		busy=$!
-	fi
-	percentiles=$(run_fio '(.read, .write).clat_ns.percentile[] / 1000' --rw=randrw \
-		--size=${RANDOM_AREA}M --time_based --runtime=3 --percentile_list=50:99 --randseed=$RANDOM)
-	if (($#)); then
-		rm /tmp/busy
-		wait "$busy"
-	fi
-	for value in $percentiles; do
-		sample "$value"
+	rm -f /tmp/bench_*.log
+	run_fio empty --rw=randrw --size=${RANDOM_AREA}M --time_based --runtime=4 --randseed=$RANDOM \
+		--write_lat_log=/tmp/bench --log_unix_epoch=1 &
+	sleep 1.5
+	"$@" >/dev/null
+	wait $!
+	for direction in 0 1; do
+		percentiles=$(awk -F , -v "start=$START" -v "end=$END" -v direction=$direction \
+			'$3 == direction && $1 / 1e3 >= start && $1 / 1e3 - $2 / 1e9 <= end { print $2 }' \
+			/tmp/bench_clat.1.log | jq -s 'sort | .[length * (0.5, 0.99) | floor] / 1000')
+		for value in $percentiles; do
+			sample "$value"
+		done
 	done
 }
 
 row_latency()
 {
 	run_row random-write
-	latency
+	latency timed sleep 2
 }
 
 # Only odess has a cleaner. Overwriting a random half leaves every segment half dead.
@@ -203,15 +218,21 @@ row_cleaning()
 	run_row random-write
 	run_fio empty --rw=randwrite --ioengine=libaio --iodepth=32 --size=${RANDOM_AREA}M \
 		--io_size=$((RANDOM_AREA / 2))M --end_fsync=1 --randseed=3
-	latency odess compact bench
+	latency timed odess compact bench
 }
 
+# odess passes over what is unmapped, so there the whole range is filled with clones.
 row_discarding()
 {
+	local gib
+
 	run_row random-write
 	dd "if=$(in_memory "$DISK0")" "of=$VOLUME" bs=4M seek=$((CLONE / 4)) oflag=direct conv=fsync \
 		status=none
-	latency discard_all --offset ${CLONE}M
+	for ((gib = 2; gib < SECTORS >> 21; gib++)); do
+		[[ $SIDE != odess* ]] || odess clone bench ${CLONE}M ${gib}G 1G
+	done
+	latency timed_discard ${CLONE}M
 }
 
 # On a disk, since a RAM disk neither has a write cache nor counts its I/O.
@@ -254,7 +275,7 @@ row_memory()
 sample_ms()
 {
 	timed "$@" >/dev/null
-	sample "1000 * $ELAPSED"
+	sample "1000 * ($END - $START)"
 }
 
 # The commands, on a volume that holds one VM disk. dm-vdo has only the first three.
