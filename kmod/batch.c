@@ -47,7 +47,32 @@ static void take_part(struct bio_batch *batch, struct bio_list *bios, unsigned i
 	batch->bytes += part->iter.bi_size;
 }
 
-void bio_batch_take(struct bio_batch *batch, struct bio_list *bios)
+static bool overlaps(const struct bvec_iter *iter, u64 offset, unsigned int bytes)
+{
+	return offset < iter_offset(iter) + iter->bi_size && iter_offset(iter) < offset + bytes;
+}
+
+static bool is_whole_blocks(const struct bvec_iter *iter)
+{
+	return IS_ALIGNED(iter_offset(iter) | iter->bi_size, ODESS_BLOCK_SIZE);
+}
+
+/* Copies find their part by its offset, so no two may overlap. */
+static bool can_join(const struct bio_batch *batch, const struct bio *bio, unsigned int share)
+{
+	const struct bio_part *part;
+
+	if (!bio || bio_op(bio) != REQ_OP_READ || !is_whole_blocks(&bio->bi_iter) ||
+	    batch->bytes + (u64)bio->bi_iter.bi_size > share)
+		return false;
+	for (part = batch->parts; part < batch->parts + batch->nr_parts; part++)
+		if (!is_whole_blocks(&part->iter) ||
+		    overlaps(&part->iter, iter_offset(&bio->bi_iter), bio->bi_iter.bi_size))
+			return false;
+	return true;
+}
+
+void bio_batch_take(struct bio_batch *batch, struct bio_list *bios, unsigned int share)
 {
 	u64 offset = iter_offset(&bio_list_peek(bios)->bi_iter);
 	unsigned int room = ODESS_BATCH_BYTES - offset % ODESS_BATCH_BYTES;
@@ -57,13 +82,19 @@ void bio_batch_take(struct bio_batch *batch, struct bio_list *bios)
 	do
 		take_part(batch, bios, room - batch->bytes);
 	while (batch->bytes < room && continues(batch, bio_list_peek(bios)));
+
+	batch->scattered = false;
+	while (can_join(batch, bio_list_peek(bios), share)) {
+		take_part(batch, bios, ODESS_BATCH_BYTES);
+		batch->scattered = true;
+	}
 }
 
 static void seek(struct bio_batch *batch, u64 offset)
 {
 	struct bio_part *part = batch->parts;
 
-	while (offset >= iter_offset(&part->iter) + part->iter.bi_size)
+	while (!overlaps(&part->iter, offset, 1))
 		part++;
 	batch->cursor_part = part;
 	batch->cursor = part->iter;
@@ -113,6 +144,19 @@ static int call_engine(struct bio_batch *batch, struct odess_volume *vol,
 	}
 }
 
+static int read_scattered(struct bio_batch *batch, struct odess_volume *vol)
+{
+	const struct bio_part *part;
+	unsigned int count = 0, done;
+
+	for (part = batch->parts; part < batch->parts + batch->nr_parts; part++)
+		for (done = 0; done < part->iter.bi_size; done += ODESS_BLOCK_SIZE)
+			batch->blocks[count++] = (iter_offset(&part->iter) + done) /
+						 ODESS_BLOCK_SIZE;
+	batch->cursor.bi_size = 0;
+	return odess_read_scattered(vol, batch->blocks, count, copy, batch);
+}
+
 blk_status_t odess_blk_status(int error)
 {
 	if (!error)
@@ -122,7 +166,8 @@ blk_status_t odess_blk_status(int error)
 
 void bio_batch_run(struct bio_batch *batch, struct odess_volume *vol, struct bio_list *finished)
 {
-	int error = call_engine(batch, vol, batch->parts, batch->bytes);
+	int error = batch->scattered ? read_scattered(batch, vol) :
+				       call_engine(batch, vol, batch->parts, batch->bytes);
 	/* A bio must not fail for its neighbour's sake. */
 	bool one_by_one = error && batch->nr_parts > 1;
 	struct bio_part *part;

@@ -2,7 +2,8 @@
 /*
  * Reads and writes wait in two lists, from which workers take a window at a time, in order, until
  * both are empty. As many workers are awake as the backlog is worth, at most one for each CPU. One
- * that waits for the device does not count, so another starts, up to odess_concurrency().
+ * that waits for the device does not count, so another starts, up to odess_concurrency(). When
+ * more reads are outstanding than that, each worker takes its share of them at once.
  *
  * Flushes and long discards each have a worker of their own, and so hold up nothing else.
  *
@@ -103,6 +104,7 @@ static bool take_batch(struct odess_queue *queue, struct queue_worker *worker)
 {
 	/* More workers than CPUs would only reorder the windows, unless they wait for the device. */
 	bool surplus = queue->awake > num_online_cpus() && !worker->slept;
+	u64 share = (queue->waiting_bytes + queue->running_bytes) / odess_concurrency(queue->vol);
 
 	lockdep_assert_held(&queue->lock);
 	if (!queue->waiting_bytes || surplus) {
@@ -112,7 +114,8 @@ static bool take_batch(struct odess_queue *queue, struct queue_worker *worker)
 	}
 	if (!bio_list_empty(&queue->waiting[!queue->last_direction]))
 		queue->last_direction = !queue->last_direction;
-	bio_batch_take(&worker->batch, &queue->waiting[queue->last_direction]);
+	bio_batch_take(&worker->batch, &queue->waiting[queue->last_direction],
+		       min_t(u64, share, ODESS_BATCH_BYTES));
 	queue->waiting_bytes -= worker->batch.bytes;
 	queue->running_bytes += worker->batch.bytes;
 	worker->slept = false;

@@ -11,7 +11,7 @@ struct queue_worker;
 struct odess_queue *odess_queue_create(struct odess_volume *vol, const char *name);
 /* No bio may be outstanding. */
 void odess_queue_destroy(struct odess_queue *queue);
-/* Takes a read, write, flush or discard. It neither sleeps nor allocates. */
+/* Takes a read, write, flush or discard. It neither sleeps nor fails. */
 void odess_queue_submit(struct odess_queue *queue, struct bio *bio);
 
 /*

@@ -115,6 +115,9 @@ typedef void (*odess_copy_fn)(void *context, u64 offset, void *buffer, size_t by
 int odess_read(struct odess_volume *vol, u64 offset, u64 bytes, odess_copy_fn copy, void *context);
 int odess_write(struct odess_volume *vol, u64 offset, u64 bytes, odess_copy_fn copy, void *context,
 		unsigned int flags);
+/* Up to ODESS_BATCH_BLOCKS whole blocks from anywhere, which wait for the device together. */
+int odess_read_scattered(struct odess_volume *vol, const u64 *blocks, unsigned int count,
+			 odess_copy_fn copy, void *context);
 /* The range reads as zeros afterwards. Takes time for what is mapped, not for its length. */
 int odess_discard(struct odess_volume *vol, u64 offset, u64 bytes);
 int odess_flush(struct odess_volume *vol);

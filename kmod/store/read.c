@@ -51,7 +51,8 @@ static int resolve_chunk(struct odess_worker *w, u64 id, struct odess_recipe *re
 	return odess_fetch_resolve(w, id, recipe);
 }
 
-static int read_all(struct odess_worker *w, u64 first, u64 mask,
+/* The numbers to read are @first plus each of @steps, or plus 0, 1, 2... if that is NULL. */
+static int read_all(struct odess_worker *w, u64 first, const u64 *steps, u64 mask,
 		    int (*resolve)(struct odess_worker *w, u64 n, struct odess_recipe *recipe),
 		    odess_block_fn fn, void *context)
 {
@@ -62,14 +63,14 @@ static int read_all(struct odess_worker *w, u64 first, u64 mask,
 
 	odess_fetch_begin(w);
 	odess_for_each_slot(i, mask)
-		errors[i] = odess_retry(resolve(w, first + i, &recipes[i]));
+		errors[i] = odess_retry(resolve(w, first + (steps ? steps[i] : i), &recipes[i]));
 	odess_unlock(&w->vol->lock);
 
 	odess_for_each_slot(i, mask) {
 		const u8 *data = NULL;
 		int error = errors[i] ?: verified_block(w, &recipes[i], &data);
 
-		r = fn(context, first + i, recipes[i].record.id, data, error);
+		r = fn(context, first + (steps ? steps[i] : i), recipes[i].record.id, data, error);
 		if (r)
 			break;
 	}
@@ -83,7 +84,7 @@ static int read_all(struct odess_worker *w, u64 first, u64 mask,
 
 int odess_read_blocks(struct odess_worker *w, u64 first, u64 mask, odess_block_fn fn, void *context)
 {
-	return read_all(w, first, mask, resolve_block, fn, context);
+	return read_all(w, first, NULL, mask, resolve_block, fn, context);
 }
 
 static int pass_error(void *context, u64 block, u64 id, const u8 *data, int error)
@@ -93,7 +94,7 @@ static int pass_error(void *context, u64 block, u64 id, const u8 *data, int erro
 
 int odess_verify_chunks(struct odess_worker *w, u64 first, u32 count)
 {
-	return read_all(w, first, odess_first_bits(count), resolve_chunk, pass_error, NULL);
+	return read_all(w, first, NULL, odess_first_bits(count), resolve_chunk, pass_error, NULL);
 }
 
 static int copy_out(void *context, u64 block, u64 id, const u8 *data, int error)
@@ -146,6 +147,33 @@ int odess_read(struct odess_volume *vol, u64 offset, u64 bytes, odess_copy_fn co
 
 	odess_count(vol, read_bytes, bytes);
 	return odess_serve(vol, &request, read_window);
+}
+
+int odess_read_scattered(struct odess_volume *vol, const u64 *blocks, unsigned int count,
+			 odess_copy_fn copy, void *context)
+{
+	struct odess_request whole = {
+		.bytes = READ_ONCE(vol->logical_bytes),
+		.copy = copy,
+		.context = context,
+	};
+	struct odess_worker *w;
+	unsigned int i;
+	int r;
+
+	if (count > ODESS_BATCH_BLOCKS)
+		return -EINVAL;
+	for (i = 0; i < count; i++)
+		if (blocks[i] >= whole.bytes / ODESS_BLOCK_SIZE)
+			return -EINVAL;
+	odess_count(vol, read_bytes, count * ODESS_BLOCK_SIZE);
+
+	odess_lock(&vol->lock);
+	w = odess_worker_get(vol);
+	r = read_all(w, 0, blocks, odess_first_bits(count), resolve_block, copy_out, &whole);
+	odess_worker_put(w);
+	odess_unlock(&vol->lock);
+	return odess_public_error(r);
 }
 
 static void copy_to_flat(void *context, u64 offset, void *buffer, size_t bytes)
