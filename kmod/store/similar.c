@@ -130,8 +130,8 @@ static void look_up_and_claim(struct odess_worker *w)
 				odess_claim(w, batch->slots[i].keys[k]);
 }
 
-/* Replaces the slot's ids with candidates, each at most once, and announces the best one's frame. */
-static void vet_candidates(struct odess_worker *w, unsigned int i)
+/* Replaces the slot's ids with candidates, each at most once. Returns the best, or NULL. */
+static const struct odess_candidate *vet_candidates(struct odess_worker *w, unsigned int i)
 {
 	struct odess_candidate *candidates = w->batch.candidates[i], *best = NULL;
 	struct odess_disk_chunk chunk;
@@ -150,8 +150,42 @@ static void vet_candidates(struct odess_worker *w, unsigned int i)
 		else if (!best || hweight64((u64)candidate->votes) > hweight64((u64)best->votes))
 			best = candidate;
 	}
-	if (best)
-		odess_fetch_want_base(w, &best->place);
+	return best;
+}
+
+static void announce_at(struct odess_worker *w, unsigned int i, u64 block)
+{
+	struct odess_candidate candidate;
+
+	if (candidate_at(w, i, block, false, &candidate))
+		odess_fetch_want_base(w, &candidate.place);
+}
+
+/* Guesses the bases that encode_slot() will try, so that their frames are read together. */
+static void vet_and_announce(struct odess_worker *w, s64 distance)
+{
+	struct odess_batch *batch = &w->batch;
+	unsigned int i;
+
+	odess_for_each_slot(i, batch->written) {
+		const struct odess_candidate *best;
+
+		if (!(batch->fresh & BIT_ULL(i))) {
+			distance = batch->slots[i].distance ?: distance;
+			continue;
+		}
+		best = vet_candidates(w, i);
+		if (best) {
+			odess_fetch_want_base(w, &best->place);
+			distance = best->home - (batch->block + i);
+		} else if (distance) {
+			announce_at(w, i, batch->block + i + distance);
+		}
+		if (distance && batch->second_bases) {
+			announce_at(w, i, batch->block + i + distance + 1);
+			announce_at(w, i, batch->block + i + distance - 1);
+		}
+	}
 }
 
 static const struct odess_candidate *add_choice(struct choice *choice,
@@ -404,9 +438,8 @@ void odess_find_deltas(struct odess_worker *w)
 
 	look_up_and_claim(w);
 	odess_fetch_begin(w);
-	odess_for_each_slot(i, batch->fresh)
-		vet_candidates(w, i);
 	distance = odess_neighbour_distances(w, distances) ? distances[0] : 0;
+	vet_and_announce(w, distance);
 	odess_unlock(&vol->lock);
 
 	odess_for_each_slot(i, batch->written) {
