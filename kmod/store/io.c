@@ -95,18 +95,23 @@ int odess_ping(struct odess_volume *vol, u8 *block)
 	return -EIO;
 }
 
-int odess_read_item(struct odess_volume *vol, u64 address, u32 bytes, u8 *buffer, const u8 **item)
+int odess_read_range(struct odess_volume *vol, u64 address, u32 bytes, u8 *buffer, const u8 **data)
 {
 	u64 start = round_down(address, vol->alignment);
+
+	*data = buffer + (address - start);
+	return odess_transfer(vol, ODESS_IO_READ, start, buffer,
+			      round_up(address + bytes, vol->alignment) - start);
+}
+
+int odess_read_item(struct odess_volume *vol, u64 address, u32 bytes, u8 *buffer, const u8 **item)
+{
 	int r;
 
 	if (!odess_extent_is_valid(vol, address, bytes))
 		return odess_damage(vol);
-
-	r = odess_transfer(vol, ODESS_IO_READ, start, buffer,
-			   round_up(address + bytes, vol->alignment) - start);
+	r = odess_read_range(vol, address, bytes, buffer, item);
 	if (r)
 		return r;
-	*item = buffer + (address - start);
 	return odess_item_is_valid(*item, bytes, address, vol->salt) ? 0 : odess_damage(vol);
 }

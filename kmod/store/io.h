@@ -5,7 +5,7 @@
 
 #include "store/format.h"
 
-/* The buffer that odess_read_item() needs for an item of this length. */
+/* The buffer that odess_read_range() and odess_read_item() need for this length. */
 #define ODESS_ITEM_BUFFER_BYTES(bytes) (round_up(bytes, ODESS_BLOCK_SIZE) + ODESS_BLOCK_SIZE)
 
 /* One request, with no volume around it. */
@@ -26,6 +26,8 @@ int odess_salvage(struct odess_volume *vol, u64 offset, u8 *buffer, size_t bytes
 /* Tells an outage from bad sectors: returns -EIO if no superblock can be read into @block. */
 int odess_ping(struct odess_volume *vol, u8 *block);
 
+/* Reads bytes of any alignment, which then lie at @data. */
+int odess_read_range(struct odess_volume *vol, u64 address, u32 bytes, u8 *buffer, const u8 **data);
 /* Reads and verifies one item. Returns -EUCLEAN if it, or its address, is bad. */
 int odess_read_item(struct odess_volume *vol, u64 address, u32 bytes, u8 *buffer, const u8 **item);
 

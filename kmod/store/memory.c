@@ -27,7 +27,7 @@ struct part {
 	{                                                   \
 		offsetof(struct odess_worker, member), size \
 	}
-#define MAX_VOLUME_PARTS (21 + ODESS_NR_HEADS)
+#define MAX_VOLUME_PARTS (22 + ODESS_NR_HEADS)
 
 static const struct part worker_parts[] = {
 	WORKER_PART(data, ODESS_BATCH_BYTES),
@@ -50,6 +50,7 @@ static unsigned int list_parts(const struct odess_plan *plan, struct part parts[
 	parts[n++] = VOLUME_PART(tables.memory, pages * ODESS_PAGE_SIZE);
 	parts[n++] = VOLUME_PART(tables.buckets, pages * sizeof(void *));
 	parts[n++] = VOLUME_PART(tables.frozen, pages * sizeof(void *));
+	parts[n++] = VOLUME_PART(tables.run_buffer, ODESS_ITEM_BUFFER_BYTES(ODESS_RUN_BYTES));
 	parts[n++] = VOLUME_PART(frames.frames, frames * sizeof(struct odess_cached_frame));
 	parts[n++] = VOLUME_PART(frames.buckets, frames * sizeof(void *));
 	for (i = 0; i < ODESS_NR_FRAME_SIZES; i++)

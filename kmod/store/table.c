@@ -12,10 +12,10 @@
 
 static const u64 zero_page[ODESS_PAGE_SIZE / 8];
 
-/* Pages that stay clean: a path for each worker that is loading, and some to evict. */
+/* Pages that stay clean: a path for each worker that is loading, a run, and some to evict. */
 static u32 clean_pages(unsigned int nr_workers)
 {
-	return nr_workers * (ODESS_TOP_LEVEL + 1) + 256;
+	return nr_workers * (ODESS_TOP_LEVEL + 1) + ODESS_RUN_PAGES + 224;
 }
 
 u32 odess_tables_min_pages(u32 dirty_pages, unsigned int nr_workers)
@@ -54,11 +54,16 @@ static struct odess_page_id ancestor(struct odess_page_id id, unsigned int level
 	return id;
 }
 
+static u64 key_of(struct odess_page_id id)
+{
+	return id.index << 5 | id.level << 2 | id.table;
+}
+
 static struct odess_page **bucket_of(struct odess_tables *tables, struct odess_page_id id)
 {
-	u64 key = id.index << 5 | id.level << 2 | id.table;
+	u64 hash = (key_of(id) * 0x9e3779b97f4a7c15ULL) >> 32;
 
-	return &tables->buckets[((key * 0x9e3779b97f4a7c15ULL) >> 32) * tables->nr_buckets >> 32];
+	return &tables->buckets[hash * tables->nr_buckets >> 32];
 }
 
 static struct odess_page *lookup(struct odess_tables *tables, struct odess_page_id id)
@@ -174,6 +179,16 @@ static struct odess_page *add_empty_page(struct odess_tables *tables, struct ode
 	return page;
 }
 
+/* @item is valid at @address. */
+static int decode_copy(struct odess_worker *w, struct odess_page_id id,
+		       const struct odess_disk_pointer *pointer, const u8 *item, u64 address,
+		       void *data)
+{
+	if (odess_item_checksum(item, address) != le32_to_cpu(pointer->checksum))
+		return -EUCLEAN;
+	return odess_page_decode(id, item, w->page_scratch, data);
+}
+
 int odess_table_read_copy(struct odess_worker *w, struct odess_page_id id,
 			  const struct odess_disk_pointer *pointer, unsigned int copy, void *data)
 {
@@ -191,27 +206,134 @@ int odess_table_read_copy(struct odess_worker *w, struct odess_page_id id,
 	r = odess_read_item(w->vol, address, bytes, w->page_buffer, &item);
 	if (r)
 		return r;
-	if (odess_item_checksum(item, address) != le32_to_cpu(pointer->checksum) ||
-	    odess_page_decode(id, item, w->page_scratch, data))
-		return odess_damage(w->vol);
-	return 0;
+	return decode_copy(w, id, pointer, item, address, data) ? odess_damage(w->vol) : 0;
 }
 
 /*
  * A page's place changes only after it has been dirty, and nobody can dirty it while it is
- * loading. So its segment cannot be reused under this read.
+ * loading. So its pointer stays as it is, and its segment cannot be reused under the read.
  */
+static struct odess_page *begin_load(struct odess_tables *tables, struct odess_page *parent,
+				     struct odess_page_id id)
+{
+	struct odess_page *page = add_page(tables, parent, id);
+
+	if (page)
+		page->loading = true;
+	return page;
+}
+
+static void end_load(struct odess_tables *tables, struct odess_page *page, bool loaded)
+{
+	page->loading = false;
+	if (!loaded)
+		evict(tables, page);
+	mark_used(tables, page);
+	odess_cond_broadcast(&tables->loaded);
+}
+
+static u64 *expectation(struct odess_tables *tables, struct odess_page_id id)
+{
+	return &tables->expected[key_of(id) % ARRAY_SIZE(tables->expected)];
+}
+
+static void expect_leaf_after(struct odess_tables *tables, struct odess_page_id id)
+{
+	id.index++;
+	if (!id.level)
+		*expectation(tables, id) = key_of(id);
+}
+
+/* Begins to load the leaves from @id on that lie end to end from @address. Returns their length. */
+static u32 claim_run(struct odess_volume *vol, struct odess_page *parent, struct odess_page_id id,
+		     u64 address, unsigned int *count)
+{
+	struct odess_tables *tables = &vol->tables;
+	u32 bytes = 0;
+
+	do {
+		const struct odess_disk_pointer *pointer = pointer_in(tables, parent, id);
+		u32 length = le16_to_cpu(pointer->bytes);
+
+		if (!length || le64_to_cpu(pointer->address[0]) != address + bytes ||
+		    bytes + length > ODESS_RUN_BYTES ||
+		    !odess_extent_is_valid(vol, address, bytes + length) || lookup(tables, id))
+			break;
+		tables->run[*count] = begin_load(tables, parent, id);
+		if (!tables->run[*count])
+			break;
+		bytes += length;
+	} while (++*count < ODESS_RUN_PAGES && ++id.index % ODESS_FANOUT);
+	return bytes;
+}
+
+/* Returns how many of the run's leaves are good, up to the first that is not. */
+static unsigned int read_run(struct odess_worker *w, u64 address, u32 bytes, unsigned int count)
+{
+	struct odess_volume *vol = w->vol;
+	struct odess_tables *tables = &vol->tables;
+	unsigned int good;
+	const u8 *item;
+
+	if (odess_read_range(vol, address, bytes, tables->run_buffer, &item))
+		return 0;
+	for (good = 0; good < count; good++) {
+		struct odess_page *page = tables->run[good];
+		const struct odess_disk_pointer *pointer = odess_page_pointer(tables, page);
+
+		bytes = le16_to_cpu(pointer->bytes);
+		if (!odess_item_is_valid(item, bytes, address, vol->salt) ||
+		    decode_copy(w, page->id, pointer, item, address, page->data))
+			break;
+		item += bytes;
+		address += bytes;
+	}
+	return good;
+}
+
+/*
+ * A checkpoint writes neighbouring leaves side by side, so one read serves a sequential reader for
+ * long. This gives no verdicts: whatever fails is left to an ordinary load.
+ */
+static int load_run(struct odess_worker *w, struct odess_page *parent, struct odess_page_id id)
+{
+	struct odess_volume *vol = w->vol;
+	struct odess_tables *tables = &vol->tables;
+	u64 address = le64_to_cpu(pointer_in(tables, parent, id)->address[0]);
+	unsigned int count = 0, good, i;
+	u32 bytes = claim_run(vol, parent, id, address, &count);
+
+	*expectation(tables, id) = 0;
+	if (!count)
+		return -EAGAIN;
+	tables->loading_run = true;
+	odess_unlock(&vol->lock);
+	good = read_run(w, address, bytes, count);
+	odess_lock(&vol->lock);
+	tables->loading_run = false;
+
+	tables->misses += good;
+	if (good == count)
+		expect_leaf_after(tables, tables->run[count - 1]->id);
+	for (i = 0; i < count; i++)
+		end_load(tables, tables->run[i], i < good);
+	return -EAGAIN;
+}
+
 static int load(struct odess_worker *w, struct odess_page *parent, struct odess_page_id id)
 {
 	struct odess_tables *tables = &w->vol->tables;
 	struct odess_disk_pointer pointer = *pointer_in(tables, parent, id);
-	struct odess_page *page = add_page(tables, parent, id);
+	struct odess_page *page;
 	int r;
 
+	if (id.index && *expectation(tables, id) == key_of(id) && !tables->loading_run)
+		return load_run(w, parent, id);
+	page = begin_load(tables, parent, id);
 	if (!page)
 		return -ENOMEM;
 	tables->misses++;
-	page->loading = true;
+	expect_leaf_after(tables, id);
 
 	odess_unlock(&w->vol->lock);
 	r = odess_table_read_copy(w, id, &pointer, 0, page->data);
@@ -223,11 +345,7 @@ static int load(struct odess_worker *w, struct odess_page *parent, struct odess_
 	}
 	odess_lock(&w->vol->lock);
 
-	page->loading = false;
-	if (r)
-		evict(tables, page);
-	mark_used(tables, page);
-	odess_cond_broadcast(&tables->loaded);
+	end_load(tables, page, !r);
 	return r ?: -EAGAIN;
 }
 

@@ -16,6 +16,10 @@ struct odess_worker;
 /* The most pages that one step can dirty after it was told that there is room. */
 #define ODESS_STEP_PAGES 640U
 
+/* The most leaves that are read ahead at once, and their length on the device. */
+#define ODESS_RUN_PAGES 32U
+#define ODESS_RUN_BYTES 65536U
+
 /* Evaluates to the first result of @attempt that is not -EAGAIN. */
 #define odess_retry(attempt)                  \
 	({                                    \
@@ -63,6 +67,12 @@ struct odess_tables {
 	struct odess_page **frozen;
 	u32 nr_frozen;
 	struct odess_cond loaded;
+	/* The leaves that follow those last loaded. A miss on one of them loads a run. */
+	u64 expected[13];
+	/* Whoever sets this owns the other two. */
+	bool loading_run;
+	struct odess_page *run[ODESS_RUN_PAGES];
+	u8 *run_buffer;
 	u64 hits;
 	u64 misses;
 };
