@@ -104,11 +104,9 @@ static u32 slot_of(u64 word)
 
 static void index_base(struct encoder *e)
 {
-	long stride = e->base_bytes > 4 << TABLE_BITS ? 8 : 4;
-
 	memset(e->table, 0, sizeof(*e->table) << TABLE_BITS);
 	/* Backwards, so that the first base, which is the better one, wins a slot. */
-	for (long at = round_down(e->base_bytes - WORD, stride); at > 0; at -= stride)
+	for (long at = round_down(e->base_bytes - WORD, WORD); at > 0; at -= WORD)
 		e->table[slot_of(word_at(e->base + at))] = at;
 	e->indexed = true;
 }
@@ -170,7 +168,7 @@ static __always_inline void try_position(const struct encoder *e, long at, struc
 static bool search(struct encoder *e, struct copy *copy)
 {
 	/* Literals beyond the room are hopeless, but a copy found a little late grows backwards. */
-	long end = min(e->bytes - WORD, e->done + (e->out_end - e->out) + 8 * MAX_STEP);
+	long end = min(e->bytes - WORD, e->done + (e->out_end - e->out) + WORD * MAX_STEP);
 	struct copy best = {};
 	long at = e->done;
 
@@ -178,7 +176,7 @@ static bool search(struct encoder *e, struct copy *copy)
 		return false;
 	if (!e->indexed)
 		index_base(e);
-	for (; at <= end; at += min((at - e->done) >> 5 | 1, MAX_STEP)) {
+	for (; at <= end; at += min((at - e->done) >> 4 | 1, MAX_STEP)) {
 		try_position(e, at, &best);
 		if (best.length)
 			break;
