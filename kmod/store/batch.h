@@ -82,6 +82,8 @@ struct odess_batch {
 	u64 twins;
 	/* These fail the batch with -ESTALE unless the map still holds their @old. */
 	u64 guarded;
+	/* The fresh slots have their keys. */
+	bool keyed;
 	/* The fresh slots' ids count up from this. */
 	u64 first_id;
 
@@ -137,8 +139,10 @@ void odess_claims_release(struct odess_worker *w);
 
 /* dedup.c: takes the slots whose content is stored already out of @fresh. */
 void odess_find_duplicates(struct odess_worker *w);
-/* similar.c: computes the fresh slots' keys, and replaces blocks with deltas where that pays. */
+/* similar.c: replaces fresh blocks with deltas where that pays. */
 void odess_find_deltas(struct odess_worker *w);
+/* Its first step, which may be taken earlier. Without the lock. */
+void odess_compute_keys(struct odess_worker *w);
 
 /* echo.c */
 #define ODESS_MAX_ECHOES 2

@@ -412,10 +412,11 @@ static void encode_slot(struct odess_worker *w, unsigned int i, s64 distance)
 		batch->keyed_distance = batch->slots[i].distance;
 }
 
-static void compute_keys(struct odess_worker *w)
+void odess_compute_keys(struct odess_worker *w)
 {
 	unsigned int i, k;
 
+	w->batch.keyed = true;
 	odess_for_each_slot(i, w->batch.fresh) {
 		u32 *keys = w->batch.slots[i].keys;
 
@@ -432,9 +433,11 @@ void odess_find_deltas(struct odess_worker *w)
 	s64 distances[ODESS_MAX_ECHOES], distance;
 	unsigned int i;
 
-	odess_unlock(&vol->lock);
-	compute_keys(w);
-	odess_lock(&vol->lock);
+	if (!batch->keyed) {
+		odess_unlock(&vol->lock);
+		odess_compute_keys(w);
+		odess_lock(&vol->lock);
+	}
 
 	look_up_and_claim(w);
 	odess_fetch_begin(w);

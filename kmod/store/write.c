@@ -20,6 +20,7 @@ void odess_batch_begin(struct odess_worker *w, u64 block, u32 count)
 	batch->fresh = 0;
 	batch->twins = 0;
 	batch->guarded = 0;
+	batch->keyed = false;
 	batch->nr_frames = 0;
 	batch->frame_bytes = 0;
 	batch->vital = false;
@@ -226,6 +227,9 @@ static int store_unlocked(struct odess_worker *w)
 	int r;
 
 	classify(w);
+	/* A lone block has no other work to do while its buckets of the index come from memory. */
+	if (w->batch.count == 1 && w->batch.delta)
+		odess_compute_keys(w);
 	odess_yield();
 	odess_lock(&w->vol->lock);
 	r = reduce_and_apply(w);
