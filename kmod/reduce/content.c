@@ -28,11 +28,13 @@ static __always_inline u64 difference(const u8 *a, const u8 *b, size_t at)
 
 bool odess_is_equal(const void *a, const void *b, size_t bytes)
 {
-	for (size_t at = 0; at < bytes; at += 32)
+	size_t at;
+
+	for (at = 0; at + 32 <= bytes; at += 32)
 		if (difference(a, b, at) | difference(a, b, at + 8) | difference(a, b, at + 16) |
 		    difference(a, b, at + 24))
 			return false;
-	return true;
+	return !memcmp((const u8 *)a + at, (const u8 *)b + at, bytes - at);
 }
 
 /* Two equal words, as a single one of zeros is common in all kinds of data. */

@@ -5,9 +5,7 @@
 
 #include "platform.h"
 
-/* Throughout, @bytes is a multiple of 512. */
-
-/* @data is aligned to 8. */
+/* @data is aligned to 8, and @bytes a multiple of 64. */
 bool odess_is_zero(const void *data, size_t bytes);
 
 /* Several times as fast as the kernel's memcmp(), which has to find the first difference. */
@@ -21,9 +19,10 @@ enum odess_texture {
 	ODESS_TEXTURE_NOISE,
 };
 
+/* @bytes is a multiple of 512. */
 enum odess_texture odess_texture_of(const void *data, size_t bytes);
 
-/* The longest delta that is likely to be stored in less than @data on its own. */
+/* The longest delta that is likely to be stored in less than @data on its own: half at most. */
 size_t odess_delta_budget(const void *data, size_t bytes);
 
 #endif

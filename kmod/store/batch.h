@@ -59,14 +59,6 @@ struct odess_slot {
 	u8 twin;
 };
 
-/* A stored block that may serve as a base. */
-struct odess_candidate {
-	struct odess_place place;
-	u64 home;
-	/* The keys that it shares with the block, as a mask. */
-	u8 votes;
-};
-
 enum odess_claimed {
 	ODESS_CLAIMED_NOTHING,
 	ODESS_CLAIMED_FINGERPRINTS,
@@ -90,7 +82,6 @@ struct odess_batch {
 	bool detect_zero;
 	bool dedup;
 	bool delta;
-	bool second_bases;
 	u8 codec;
 	bool vital;
 	/* Avoids all that would keep a pinned base alive. */
@@ -100,6 +91,9 @@ struct odess_batch {
 	 * from it, as the homes of shared chunks tend to lie in the disks that were deleted.
 	 */
 	s64 keyed_distance;
+
+	/* The slot whose bases are being chosen. */
+	unsigned int choosing;
 
 	/* The finished frames lie end to end in the worker's stage. */
 	u64 frame_slots[ODESS_BATCH_BLOCKS];

@@ -15,12 +15,6 @@ struct odess_worker;
 #define ODESS_MAX_WANTS (4 * ODESS_BATCH_BLOCKS)
 #define ODESS_MAX_EXTENTS 32U
 
-struct odess_place {
-	u64 id;
-	u64 address;
-	u32 bytes;
-};
-
 static inline struct odess_place odess_place_of(u64 id, const struct odess_disk_chunk *chunk)
 {
 	return (struct odess_place){

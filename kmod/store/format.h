@@ -3,7 +3,7 @@
 #ifndef ODESS_FORMAT_H
 #define ODESS_FORMAT_H
 
-#include "reduce/features.h"
+#include "reduce/choice.h"
 #include "store/odess.h"
 
 #define ODESS_MAGIC "dm-odess"
@@ -26,8 +26,6 @@
 #define ODESS_LOST 2ULL
 #define ODESS_FIRST_CHUNK 3ULL
 #define ODESS_CHUNK_LIMIT (1ULL << 48)
-
-#define ODESS_MAX_BASES 2
 
 /* Segments hold items. The checksum covers the rest of the item, the salt and the address. */
 struct odess_disk_item {

@@ -1,38 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Choosing bases. A block's candidates are the chunks that its keys lead to, the whole blocks
- * earlier in its batch, and the old blocks that follow those which its predecessor repeated. The
- * one that shares most keys is the base. Content that has shifted straddles two old blocks, so
- * if one base leaves much unexplained, a second is tried beside it.
+ * Finding a block's candidates for reduce/choice.c: the chunks that its keys lead to, the whole
+ * blocks earlier in its batch, and the old blocks that follow those which its predecessor repeated.
  */
 #include "reduce/content.h"
 #include "store/volume.h"
 
-/* A delta this short is not worth a second frame on every read. */
-#define GOOD_DELTA_BYTES 96U
-/* What a second base must save. */
-#define SECOND_BASE_GAIN 48U
 /* Batches this close are taken for one stream, whose parts should not wait for each other. */
 #define STREAM_BLOCKS 4096U
-#define PROBE_BYTES 16U
-
-struct choice {
-	/* The keys' candidates, one from the batch, and two that were predicted. */
-	struct odess_candidate candidates[ODESS_MAX_KEYS + 3];
-	unsigned int count;
-	const struct odess_candidate *predicted[2];
-};
-
-static u8 shared_keys(const u32 *ours, const u32 *theirs)
-{
-	unsigned int k;
-	u8 votes = 0;
-
-	for (k = 0; k < ODESS_MAX_KEYS; k++)
-		if (ours[k] && ours[k] == theirs[k])
-			votes |= BIT(k);
-	return votes;
-}
 
 /* A delta on a block that is about to die would keep it alive, and cost more than it saves. */
 static bool will_last(const struct odess_batch *batch, u64 id, struct odess_refs refs)
@@ -64,7 +39,7 @@ static bool make_candidate(struct odess_worker *w, unsigned int i, u64 id,
 		keys[k] = le32_to_cpu(chunk->keys[k]);
 	candidate->place = odess_place_of(id, chunk);
 	candidate->home = le64_to_cpu(chunk->home);
-	candidate->votes = shared_keys(w->batch.slots[i].keys, keys);
+	candidate->votes = odess_shared_keys(w->batch.slots[i].keys, keys, ODESS_MAX_KEYS);
 	return true;
 }
 
@@ -181,50 +156,26 @@ static void vet_and_announce(struct odess_worker *w, s64 distance)
 		} else if (distance) {
 			announce_at(w, i, batch->block + i + distance);
 		}
-		if (distance && batch->second_bases) {
+		if (distance && w->choice.second_bases) {
 			announce_at(w, i, batch->block + i + distance + 1);
 			announce_at(w, i, batch->block + i + distance - 1);
 		}
 	}
 }
 
-static const struct odess_candidate *add_choice(struct choice *choice,
-						const struct odess_candidate *candidate)
-{
-	unsigned int n;
-
-	for (n = 0; n < choice->count; n++)
-		if (choice->candidates[n].place.id == candidate->place.id)
-			return &choice->candidates[n];
-	choice->candidates[choice->count] = *candidate;
-	return &choice->candidates[choice->count++];
-}
-
-static void add_predicted(struct odess_worker *w, unsigned int i, s64 distance,
-			  struct choice *choice)
-{
-	struct odess_candidate candidate;
-	unsigned int n;
-
-	odess_lock(&w->vol->lock);
-	for (n = 0; n < ARRAY_SIZE(choice->predicted); n++)
-		if (candidate_at(w, i, w->batch.block + i + distance + n, false, &candidate))
-			choice->predicted[n] = add_choice(choice, &candidate);
-	odess_unlock(&w->vol->lock);
-}
-
 /* A candidate with no address is the slot of this batch that its home names. */
-static void add_from_batch(const struct odess_batch *batch, unsigned int i, struct choice *choice)
+static void add_from_batch(struct odess_worker *w, unsigned int i)
 {
+	const struct odess_batch *batch = &w->batch;
 	struct odess_candidate best = {};
 	unsigned int earlier;
 
 	odess_for_each_slot(earlier, batch->fresh & odess_first_bits(i)) {
 		const struct odess_slot *slot = &batch->slots[earlier];
-		u8 votes = slot->record.nr_bases ? 0 :
-						   shared_keys(batch->slots[i].keys, slot->keys);
+		u16 votes = odess_shared_keys(batch->slots[i].keys, slot->keys, ODESS_MAX_KEYS);
 
-		if (votes && hweight64((u64)votes) >= hweight64((u64)best.votes))
+		if (votes && !slot->record.nr_bases &&
+		    hweight64((u64)votes) >= hweight64((u64)best.votes))
 			best = (struct odess_candidate){
 				.place.id = slot->record.id,
 				.home = slot->record.home,
@@ -232,183 +183,80 @@ static void add_from_batch(const struct odess_batch *batch, unsigned int i, stru
 			};
 	}
 	if (best.votes)
-		add_choice(choice, &best);
+		odess_choice_add(&w->choice, &best);
 }
 
-/* The candidate with most of the @keys; the earliest of equals, as predictions come first. */
-static const struct odess_candidate *most_votes(const struct choice *choice, u8 keys)
+static const u8 *base_content(struct odess_choice *choice, const struct odess_candidate *base,
+			      size_t *bytes)
 {
-	const struct odess_candidate *best = NULL;
-	unsigned int n, most = 0;
-
-	for (n = 0; n < choice->count; n++) {
-		unsigned int votes = hweight64((u64)choice->candidates[n].votes & keys);
-
-		if (votes > most) {
-			most = votes;
-			best = &choice->candidates[n];
-		}
-	}
-	return best;
-}
-
-static int load_base(struct odess_worker *w, const struct odess_candidate *base, u8 *to)
-{
+	struct odess_worker *w = container_of(choice, struct odess_worker, choice);
 	const u8 *data;
-	int r = 0;
 
-	if (base->place.address)
-		r = odess_fetch_whole(w, &base->place, &data);
-	else
-		data = odess_slot_data(w, base->home - w->batch.block);
-	if (!r)
-		memcpy(to, data, ODESS_BLOCK_SIZE);
-	return r;
+	*bytes = ODESS_BLOCK_SIZE;
+	if (!base->place.address)
+		return odess_slot_data(w, base->home - w->batch.block);
+	return odess_fetch_whole(w, &base->place, &data) ? NULL : data;
 }
 
-/* True if the base has the block's first bytes, so that the block runs on past the base's end. */
-static bool starts_in(const u8 *base, const u8 *data)
+static bool base_at(struct odess_choice *choice, u64 block, bool last,
+		    struct odess_candidate *candidate)
 {
-	u64 word = get_unaligned_le64(data);
-	unsigned int at;
-
-	for (at = 0; at + PROBE_BYTES <= ODESS_BLOCK_SIZE; at++)
-		if (get_unaligned_le64(base + at) == word && !memcmp(base + at, data, PROBE_BYTES))
-			return true;
-	return false;
-}
-
-/* A second base for the one in w->bases, and whether it belongs @before that one. */
-static bool choose_second(struct odess_worker *w, unsigned int i, const struct choice *choice,
-			  const struct odess_candidate *first, struct odess_candidate *second,
-			  bool *before)
-{
-	const struct odess_candidate *other = most_votes(choice, ~first->votes);
+	struct odess_worker *w = container_of(choice, struct odess_worker, choice);
 	bool found;
 
-	if (!other && first == choice->predicted[0])
-		other = choice->predicted[1];
-	else if (!other && first == choice->predicted[1])
-		other = choice->predicted[0];
-	if (other) {
-		*second = *other;
-		*before = other->home + 1 == first->home;
-		return other != first;
-	}
-
-	*before = !starts_in(w->bases, odess_slot_data(w, i));
 	odess_lock(&w->vol->lock);
-	found = candidate_at(w, i, *before ? first->home - 1 : first->home + 1, *before, second);
+	found = candidate_at(w, w->batch.choosing, block, last, candidate);
 	odess_unlock(&w->vol->lock);
-	return found && second->place.id != first->place.id;
+	return found;
 }
 
-/* Leaves the delta in @out. It is decoded again here, while the original can still be kept. */
-static u32 encode(struct odess_worker *w, unsigned int i, unsigned int nr_bases, u8 *out, u32 room)
+static void set_up_choice(struct odess_worker *w)
 {
-	const u8 *data = odess_slot_data(w, i);
-	u32 base_bytes = nr_bases * ODESS_BLOCK_SIZE;
-	u32 bytes = odess_delta_encode(&w->delta_coder, w->bases, base_bytes, data,
-				       ODESS_BLOCK_SIZE, out, room);
+	static const struct odess_base_source source = { .content = base_content, .at = base_at };
 
-	if (bytes && odess_warn_on(odess_delta_decode(w->bases, base_bytes, out, bytes, w->block,
-						      ODESS_BLOCK_SIZE) ||
-				   !odess_is_equal(w->block, data, ODESS_BLOCK_SIZE)))
-		return 0;
-	return bytes;
+	w->choice.source = &source;
+	w->choice.bases = w->bases;
+	w->choice.deltas = w->deltas;
+	w->choice.decoded = w->block;
+	/* Whoever chooses lz4 wants speed, and a second base costs a frame on every read. */
+	w->choice.second_bases = w->batch.codec != ODESS_CODEC_LZ4;
 }
 
-static u32 encode_pair(struct odess_worker *w, unsigned int i, const struct odess_candidate *second,
-		       bool before, u8 *out, u32 room)
+static void become_delta(struct odess_worker *w, unsigned int i)
 {
-	if (before)
-		memcpy(w->bases + ODESS_BLOCK_SIZE, w->bases, ODESS_BLOCK_SIZE);
-	if (load_base(w, second, before ? w->bases : w->bases + ODESS_BLOCK_SIZE))
-		return 0;
-	return encode(w, i, 2, out, room);
-}
-
-static void become_delta(struct odess_worker *w, unsigned int i, const u8 *delta, u32 bytes,
-			 const struct odess_candidate *low, const struct odess_candidate *high)
-{
+	const struct odess_choice *choice = &w->choice;
 	struct odess_slot *slot = &w->batch.slots[i];
 
-	memcpy(odess_slot_data(w, i), delta, bytes);
-	slot->record.size = bytes;
-	slot->record.nr_bases = high ? 2 : 1;
-	slot->record.bases[0] = low->place.id;
-	slot->record.bases[1] = high ? high->place.id : 0;
-	slot->distance = low->home - slot->record.home;
-}
-
-static u32 delta_room(struct odess_worker *w, unsigned int i)
-{
-	return min_t(size_t, odess_delta_budget(odess_slot_data(w, i), ODESS_BLOCK_SIZE),
-		     ODESS_BLOCK_SIZE - 1);
-}
-
-static void try_bases(struct odess_worker *w, unsigned int i, const struct choice *choice,
-		      const struct odess_candidate *first)
-{
-	u32 room = delta_room(w, i);
-	u8 *single = w->content, *pair = w->content + ODESS_BLOCK_SIZE;
-	u32 single_bytes, pair_bytes = 0;
-	struct odess_candidate second;
-	bool before;
-
-	if (load_base(w, first, w->bases))
-		return;
-	single_bytes = encode(w, i, 1, single, room);
-	if ((!single_bytes || single_bytes > GOOD_DELTA_BYTES) && w->batch.second_bases &&
-	    choose_second(w, i, choice, first, &second, &before))
-		pair_bytes = encode_pair(w, i, &second, before, pair,
-					 single_bytes ? single_bytes - SECOND_BASE_GAIN : room);
-
-	if (pair_bytes && before)
-		become_delta(w, i, pair, pair_bytes, &second, first);
-	else if (pair_bytes)
-		become_delta(w, i, pair, pair_bytes, first, &second);
-	else if (single_bytes)
-		become_delta(w, i, single, single_bytes, first, NULL);
-}
-
-/* Inside a run of shifted content, both predictions have a part of the block. */
-static bool try_predicted_pair(struct odess_worker *w, unsigned int i, const struct choice *choice)
-{
-	const struct odess_candidate *low = choice->predicted[0], *high = choice->predicted[1];
-	u32 bytes;
-
-	if (!w->batch.second_bases || !low || !high || !(low->votes & ~high->votes) ||
-	    !(high->votes & ~low->votes) || load_base(w, low, w->bases))
-		return false;
-	bytes = encode_pair(w, i, high, false, w->content, delta_room(w, i));
-	if (bytes)
-		become_delta(w, i, w->content, bytes, low, high);
-	return bytes;
+	memcpy(odess_slot_data(w, i), choice->delta, choice->delta_bytes);
+	slot->record.size = choice->delta_bytes;
+	slot->record.nr_bases = choice->chosen[1].place.id ? 2 : 1;
+	slot->record.bases[0] = choice->chosen[0].place.id;
+	slot->record.bases[1] = choice->chosen[1].place.id;
+	slot->distance = choice->chosen[0].home - slot->record.home;
 }
 
 static void encode_slot(struct odess_worker *w, unsigned int i, s64 distance)
 {
+	struct odess_choice *choice = &w->choice;
 	struct odess_batch *batch = &w->batch;
-	const struct odess_candidate *first;
-	struct choice choice;
+	const u8 *data = odess_slot_data(w, i);
+	const struct odess_candidate *best;
 	unsigned int k;
 
-	choice.count = 0;
-	choice.predicted[0] = NULL;
-	choice.predicted[1] = NULL;
+	batch->choosing = i;
+	odess_choice_begin(choice, data, ODESS_BLOCK_SIZE);
 	if (distance)
-		add_predicted(w, i, distance, &choice);
+		odess_choice_predict(choice, batch->block + i + distance);
 	for (k = 0; k < ODESS_MAX_KEYS; k++)
 		if (batch->candidates[i][k].place.id)
-			add_choice(&choice, &batch->candidates[i][k]);
-	add_from_batch(batch, i, &choice);
+			odess_choice_add(choice, &batch->candidates[i][k]);
+	add_from_batch(w, i);
 
-	first = most_votes(&choice, U8_MAX) ?: choice.predicted[0];
+	best = odess_choice_best(choice);
 	batch->slots[i].distance = 0;
-	if (first && !try_predicted_pair(w, i, &choice))
-		try_bases(w, i, &choice, first);
-	if (batch->slots[i].distance && first != choice.predicted[0])
+	if (best && odess_choice_encode(choice, odess_delta_budget(data, ODESS_BLOCK_SIZE)))
+		become_delta(w, i);
+	if (batch->slots[i].distance && best != choice->predicted[0])
 		batch->keyed_distance = batch->slots[i].distance;
 }
 
@@ -433,6 +281,7 @@ void odess_find_deltas(struct odess_worker *w)
 	s64 distances[ODESS_MAX_ECHOES], distance;
 	unsigned int i;
 
+	set_up_choice(w);
 	if (!batch->keyed) {
 		odess_unlock(&vol->lock);
 		odess_compute_keys(w);

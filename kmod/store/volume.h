@@ -14,7 +14,6 @@
 #ifndef ODESS_VOLUME_H
 #define ODESS_VOLUME_H
 
-#include "reduce/delta.h"
 #include "store/batch.h"
 #include "store/checkpoint.h"
 #include "store/cleaner.h"
@@ -35,15 +34,16 @@ struct odess_worker {
 	struct odess_fetch fetch;
 	struct odess_batch batch;
 	struct odess_frame frame;
-	struct odess_delta_coder delta_coder;
+	struct odess_choice choice;
 	/* A batch of blocks. */
 	u8 *data;
 	/* ODESS_STAGE_BYTES: frames on their way from the device, or to the journal. */
 	u8 *stage;
 	/* The content of one frame. */
 	u8 *content;
-	/* ODESS_MAX_BASES blocks, and one block. */
+	/* Two blocks, two blocks, and one. */
 	u8 *bases;
+	u8 *deltas;
 	u8 *block;
 	u8 *page_buffer;
 	u8 *page_scratch;

@@ -29,8 +29,6 @@ void odess_batch_begin(struct odess_worker *w, u64 block, u32 count)
 	batch->dedup = odess_option(vol, ODESS_OPT_DEDUP);
 	batch->delta = odess_option(vol, ODESS_OPT_DELTA);
 	batch->codec = odess_codec_for_option(odess_option(vol, ODESS_OPT_COMPRESSION));
-	/* Whoever chooses lz4 wants speed, and a second base costs a frame on every read. */
-	batch->second_bases = batch->codec != ODESS_CODEC_LZ4;
 }
 
 static bool find_twin(struct odess_worker *w, unsigned int i)

@@ -132,7 +132,7 @@ static void search_base(struct search *search, u32 id)
 static size_t cost_with(struct archive *archive, const struct sample *sample, u32 first, u32 second)
 {
 	size_t bytes = archive->chunks[sample->id].bytes;
-	const u32 bases[MAX_BASES] = { first, second };
+	const u32 bases[ODESS_MAX_BASES] = { first, second };
 	u8 delta[BLOCK];
 
 	if (!first)

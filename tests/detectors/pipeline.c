@@ -33,7 +33,7 @@ static size_t max_chunks(const struct input *input)
 	return input->bytes / MIN_CHUNK + input->nr_extents + 1;
 }
 
-static const u8 *join_bases(const struct archive *archive, const u32 bases[MAX_BASES],
+static const u8 *join_bases(const struct archive *archive, const u32 bases[ODESS_MAX_BASES],
 			    u8 buffer[ODESS_DELTA_MAX_BYTES], size_t *bytes)
 {
 	*bytes = archive->chunks[bases[0]].bytes;
@@ -41,7 +41,7 @@ static const u8 *join_bases(const struct archive *archive, const u32 bases[MAX_B
 		return archive->log + archive->chunks[bases[0]].log_offset;
 
 	*bytes = 0;
-	for (int i = 0; i < MAX_BASES; i++) {
+	for (int i = 0; i < ODESS_MAX_BASES; i++) {
 		const struct chunk *base = &archive->chunks[bases[i]];
 
 		memcpy(buffer + *bytes, archive->log + base->log_offset, base->bytes);
@@ -65,14 +65,15 @@ const u8 *archive_chunk(const struct archive *archive, u32 id, u8 buffer[MAX_CHU
 	return buffer;
 }
 
-size_t archive_encode(struct archive *archive, const u32 bases[MAX_BASES], const u8 *data,
+size_t archive_encode(struct archive *archive, const u32 bases[ODESS_MAX_BASES], const u8 *data,
 		      size_t bytes, u8 *delta, size_t room)
 {
 	u8 joined[ODESS_DELTA_MAX_BYTES];
 	size_t base_bytes;
 	const u8 *base = join_bases(archive, bases, joined, &base_bytes);
 
-	return odess_delta_encode(&archive->coder, base, base_bytes, data, bytes, delta, room);
+	return odess_delta_encode(&archive->choice.coder, base, base_bytes, data, bytes, delta,
+				  room);
 }
 
 static bool chunk_equals(const struct archive *archive, u32 id, const u8 *data, size_t bytes)

@@ -5,11 +5,10 @@
 
 #include "detectors.h"
 #include "input.h"
-#include "reduce/delta.h"
+#include "reduce/choice.h"
 #include "reduce/index.h"
 
-#define MAX_BASES 2
-#define MAX_CHUNK (ODESS_DELTA_MAX_BYTES / MAX_BASES)
+#define MAX_CHUNK (ODESS_DELTA_MAX_BYTES / ODESS_MAX_BASES)
 
 enum chunking {
 	FIXED_BLOCKS,
@@ -43,7 +42,7 @@ struct chunk {
 	s64 home;
 	u32 bytes, record_bytes;
 	/* None for a chunk that is stored whole. */
-	u32 bases[MAX_BASES];
+	u32 bases[ODESS_MAX_BASES];
 	u32 keys[FEATURES];
 };
 
@@ -65,7 +64,7 @@ struct archive {
 	struct odess_index index;
 	/* How far off in the recipe lies what the previous chunk repeated, or 0. */
 	s64 distance;
-	struct odess_delta_coder coder;
+	struct odess_choice choice;
 	double seconds;
 };
 
@@ -83,7 +82,7 @@ size_t compressed_size(const u8 *data, size_t bytes);
 /* Returns the content of a chunk, perhaps in @buffer, or NULL if its record is bad. */
 const u8 *archive_chunk(const struct archive *archive, u32 id, u8 buffer[MAX_CHUNK]);
 /* As odess_delta_encode(), against stored chunks. */
-size_t archive_encode(struct archive *archive, const u32 bases[MAX_BASES], const u8 *data,
+size_t archive_encode(struct archive *archive, const u32 bases[ODESS_MAX_BASES], const u8 *data,
 		      size_t bytes, u8 *delta, size_t room);
 
 /* Puts a delta at the chunk's place in the log, if one pays, and sets its bases. */
