@@ -63,8 +63,6 @@ struct odess_cleaner {
 	/* Rounds that left no fewer dead bytes than this. Under the lock: any change clears it. */
 	u32 stalled_rounds;
 	u64 least_dead;
-	/* Part of the segment table could not be read when the stock was last refilled. */
-	bool restock;
 };
 
 static inline bool odess_reaper_is_due(const struct odess_reaper *reaper)

@@ -129,8 +129,9 @@ static bool device_is_back(struct odess_worker *w)
 	r = odess_ping(vol, w->stage);
 	odess_lock(&vol->lock);
 	vol->space.outage = r;
-	/* A sweep passes over the chunks that it cannot read. */
+	/* Sweeps and refills pass over the chunks and the free segments that they cannot read. */
 	vol->reaper.pending |= !r;
+	vol->space.unstocked |= !r;
 	return !r;
 }
 
@@ -145,7 +146,6 @@ static void relieve_pressure(struct odess_worker *w)
 		vol->space.futile = true;
 		return;
 	}
-	vol->space.unstocked |= cleaner->restock;
 	odess_stock_refill(w);
 	odess_reap(w);
 	hopeful = clean_emptiest(w);

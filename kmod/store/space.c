@@ -294,7 +294,6 @@ void odess_stock_refill(struct odess_worker *w)
 		.end = DIV_ROUND_UP((u64)vol->nr_segments, ODESS_SEGMENTS_PER_PAGE),
 		.vacancy = true,
 	};
-	bool missed = false;
 
 	if (!odess_stock_is_low(vol))
 		return;
@@ -306,12 +305,10 @@ void odess_stock_refill(struct odess_worker *w)
 			vol->space.unstocked = false;
 			break;
 		}
+		if (!r)
+			odess_retry(stock_leaf(w, search.leaf));
 		search.leaf = r ? search.resume : search.leaf + 1;
-		r = r ?: odess_retry(stock_leaf(w, search.leaf - 1));
-		missed |= r == -EIO;
 	}
-	/* Rather than lose sight of free segments, look again before giving up on a writer. */
-	vol->cleaner.restock = missed;
 }
 
 static int by_number(const void *a, const void *b)
