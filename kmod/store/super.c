@@ -5,6 +5,9 @@
 #define READ_ATTEMPTS 3
 #define MAX_REPLAY_PAGES 16384U
 
+const char odess_why_truncated[] = "The device is truncated: it is shorter than the volume on it";
+const char odess_why_supers_damaged[] = "Both copies of the superblock are damaged";
+
 static u32 exact_bytes(const struct odess_disk_super *super)
 {
 	return sizeof(*super) + le32_to_cpu(super->nr_postings) * sizeof(*super->postings);
@@ -122,8 +125,7 @@ int odess_super_validate(struct odess_device *device, const struct odess_disk_su
 	    le64_to_cpu(super->next_chunk) > ODESS_CHUNK_LIMIT)
 		return odess_refuse(why, -EUCLEAN, "The superblock holds impossible values");
 	if (odess_device_bytes(device) < info.device_bytes)
-		return odess_refuse(why, -EUCLEAN,
-				    "The device is truncated: it is shorter than the volume on it");
+		return odess_refuse(why, -EUCLEAN, odess_why_truncated);
 	return 0;
 }
 
@@ -137,7 +139,7 @@ static int explain(const int results[ODESS_NR_SUPERS], const char **why)
 	if (results[0] == -EIO || results[1] == -EIO)
 		return odess_refuse(why, -EIO, "Cannot read the superblock: I/O error");
 	if (results[0] == -EUCLEAN || results[1] == -EUCLEAN)
-		return odess_refuse(why, -EUCLEAN, "Both copies of the superblock are damaged");
+		return odess_refuse(why, -EUCLEAN, odess_why_supers_damaged);
 	return odess_refuse(why, -ENODATA, "Not an odess volume: no superblock found");
 }
 

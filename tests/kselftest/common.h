@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "../unit/seeded.h"
 #include "store/odess.h"
 
 #define BLOCK ODESS_BLOCK_SIZE
@@ -29,15 +30,6 @@ enum kind {
 	KIND_SIMILAR,
 	NR_KINDS
 };
-
-static inline u64 next_random(u64 *state)
-{
-	u64 value = *state += 0x9e3779b97f4a7c15;
-
-	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
-	value = (value ^ value >> 27) * 0x94d049bb133111eb;
-	return value ^ value >> 31;
-}
 
 static inline u64 random_of(u64 seed, u64 number)
 {

@@ -9,15 +9,6 @@
 /* One destroyed segment makes hundreds. */
 #define MAX_PROBLEMS_SHOWN 50
 
-/* As in fsck(8). */
-enum {
-	EXIT_SOUND = 0,
-	EXIT_CORRECTED = 1,
-	EXIT_UNCORRECTED = 4,
-	EXIT_OPERATIONAL = 8,
-	EXIT_USAGE = 16,
-};
-
 struct examination {
 	struct file file;
 	struct fsck_report report;
@@ -88,12 +79,13 @@ static _Noreturn void die_of_fsck(const struct examination *exam, int error, con
 		die(STATUS_NOT_FOUND, "%s: %s\n%s", path, why,
 		    exam->task ? "There is nothing to repair it from." :
 				 "If it held a volume, try odess repair --search --dry-run.");
-	if (error == -EUCLEAN && strstr(why, "truncated"))
+	if (why == odess_why_truncated)
 		die(STATUS_DAMAGED,
 		    "%s: %s\nGive the device its old size back, then run odess repair.", path, why);
 	if (error == -EUCLEAN)
 		die(STATUS_DAMAGED, "%s: %s%s", path, why,
-		    strstr(why, "Both") ? "\nTry odess repair --search --dry-run." : "");
+		    why == odess_why_supers_damaged ? "\nTry odess repair --search --dry-run." :
+						      "");
 	if (error == -ENOSPC)
 		die(STATUS_DAMAGED, "%s: %s\nThe volume is as it was.", path, why);
 	die_of_volume(&exam->file, error, why);

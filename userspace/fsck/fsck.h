@@ -10,6 +10,15 @@
 
 #define FSCK_TEXT_SIZE 160
 
+/* As in fsck(8). */
+enum {
+	EXIT_SOUND = 0,
+	EXIT_CORRECTED = 1,
+	EXIT_UNCORRECTED = 4,
+	EXIT_OPERATIONAL = 8,
+	EXIT_USAGE = 16,
+};
+
 /* Each includes those before it. */
 enum fsck_depth {
 	/* Every copy of every page, and all the counts. */

@@ -197,11 +197,11 @@ static int write_table(struct rewrite *rewrite, enum odess_table table)
 	for (unsigned int level = 0; level <= ODESS_TOP_LEVEL; level++) {
 		const struct sparse *pages = &rewrite->census->pages[table][level];
 
-		for (size_t i = 0; !r && i < pages->count; i++)
-			r = write_page(rewrite,
-				       (struct odess_page_id){ pages->pages[i].index, table,
-							       level },
-				       pages->pages[i].data);
+		for (size_t i = 0; !r && i < pages->count; i++) {
+			struct odess_page_id id = { pages->pages[i].index, table, level };
+
+			r = write_page(rewrite, id, pages->pages[i].data);
+		}
 	}
 	return r;
 }
@@ -212,13 +212,13 @@ static void fill_segments(struct census *census)
 
 	clear_leaves(leaves_of(census, ODESS_TABLE_SEGMENTS));
 	sparse_for_each(count, at, &census->segments) {
-		if (count->end)
-			*(struct odess_disk_segment *)census_entry(census, ODESS_TABLE_SEGMENTS,
-								   at.n) =
-				(struct odess_disk_segment){
-					.live_bytes = cpu_to_le32(count->live_bytes),
-					.state = ODESS_SEGMENT_USED,
-				};
+		struct odess_disk_segment *entry;
+
+		if (!count->end)
+			continue;
+		entry = census_entry(census, ODESS_TABLE_SEGMENTS, at.n);
+		entry->live_bytes = cpu_to_le32(count->live_bytes);
+		entry->state = ODESS_SEGMENT_USED;
 	}
 }
 

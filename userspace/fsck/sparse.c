@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 
+#include "fsck.h"
 #include "sparse.h"
-
-/* What fsck exits with when it cannot do its work. */
-#define EXIT_OPERATIONAL 8
 
 const u64 sparse_zeros[ODESS_PAGE_SIZE / 8];
 
