@@ -3,8 +3,6 @@
 #include "store/item.h"
 #include "store/volume.h"
 
-#define READ_ATTEMPTS 3
-
 int odess_device_io(struct odess_device *device, enum odess_io_op op, u64 offset, void *buffer,
 		    size_t bytes)
 {
@@ -55,7 +53,7 @@ int odess_complete(struct odess_volume *vol, struct odess_io *io, enum odess_io_
 int odess_transfer(struct odess_volume *vol, enum odess_io_op op, u64 offset, void *buffer,
 		   size_t bytes)
 {
-	unsigned int attempts = op == ODESS_IO_READ ? READ_ATTEMPTS : 1;
+	unsigned int attempts = op == ODESS_IO_READ ? ODESS_READ_ATTEMPTS : 1;
 	struct odess_io io;
 	int r;
 

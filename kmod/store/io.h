@@ -5,6 +5,8 @@
 
 #include "store/format.h"
 
+#define ODESS_READ_ATTEMPTS 3
+
 /* The buffer that odess_read_range() and odess_read_item() need for this length. */
 #define ODESS_ITEM_BUFFER_BYTES(bytes) (round_up(bytes, ODESS_BLOCK_SIZE) + ODESS_BLOCK_SIZE)
 

@@ -2,7 +2,6 @@
 #include "store/super.h"
 #include "store/io.h"
 
-#define READ_ATTEMPTS 3
 #define MAX_REPLAY_PAGES 16384U
 
 const char odess_why_truncated[] = "The device is truncated: it is shorter than the volume on it";
@@ -35,7 +34,7 @@ static int read_blocks(struct odess_device *device, u64 offset, void *buffer, u3
 {
 	unsigned int attempt;
 
-	for (attempt = 0; attempt < READ_ATTEMPTS; attempt++)
+	for (attempt = 0; attempt < ODESS_READ_ATTEMPTS; attempt++)
 		if (!odess_device_io(device, ODESS_IO_READ, offset, buffer, bytes))
 			return 0;
 	return -EIO;

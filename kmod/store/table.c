@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "store/table.h"
-#include "store/io.h"
-#include "store/item.h"
+#include "store/table-load.h"
 #include "store/volume.h"
 
 /* Marks a page that is in no table. */
@@ -54,14 +53,9 @@ static struct odess_page_id ancestor(struct odess_page_id id, unsigned int level
 	return id;
 }
 
-static u64 key_of(struct odess_page_id id)
-{
-	return id.index << 5 | id.level << 2 | id.table;
-}
-
 static struct odess_page **bucket_of(struct odess_tables *tables, struct odess_page_id id)
 {
-	u64 hash = (key_of(id) * 0x9e3779b97f4a7c15ULL) >> 32;
+	u64 hash = (odess_page_key(id) * 0x9e3779b97f4a7c15ULL) >> 32;
 
 	return &tables->buckets[hash * tables->nr_buckets >> 32];
 }
@@ -81,17 +75,9 @@ const struct odess_page *odess_table_cached(struct odess_tables *tables, struct 
 	return lookup(tables, id);
 }
 
-static struct odess_disk_pointer *pointer_in(struct odess_tables *tables, struct odess_page *parent,
-					     struct odess_page_id id)
-{
-	if (!parent)
-		return &tables->roots[id.table];
-	return (struct odess_disk_pointer *)parent->data + id.index % ODESS_FANOUT;
-}
-
 struct odess_disk_pointer *odess_page_pointer(struct odess_tables *tables, struct odess_page *page)
 {
-	return pointer_in(tables, page->parent, page->id);
+	return odess_pointer_in(tables, page->parent, page->id);
 }
 
 static bool is_idle(const struct odess_page *page)
@@ -179,42 +165,12 @@ static struct odess_page *add_empty_page(struct odess_tables *tables, struct ode
 	return page;
 }
 
-/* @item is valid at @address. */
-static int decode_copy(struct odess_worker *w, struct odess_page_id id,
-		       const struct odess_disk_pointer *pointer, const u8 *item, u64 address,
-		       void *data)
-{
-	if (odess_item_checksum(item, address) != le32_to_cpu(pointer->checksum))
-		return -EUCLEAN;
-	return odess_page_decode(id, item, w->page_scratch, data);
-}
-
-int odess_table_read_copy(struct odess_worker *w, struct odess_page_id id,
-			  const struct odess_disk_pointer *pointer, unsigned int copy, void *data)
-{
-	u64 address = le64_to_cpu(pointer->address[copy]);
-	u32 bytes = le16_to_cpu(pointer->bytes);
-	const u8 *item;
-	int r;
-
-	if (odess_pointer_is_lost(pointer) && id.table == ODESS_TABLE_MAP) {
-		odess_page_fill_lost(id, data);
-		return 0;
-	}
-	if (bytes > ODESS_PAGE_MAX_BYTES)
-		return odess_damage(w->vol);
-	r = odess_read_item(w->vol, address, bytes, w->page_buffer, &item);
-	if (r)
-		return r;
-	return decode_copy(w, id, pointer, item, address, data) ? odess_damage(w->vol) : 0;
-}
-
 /*
  * A page's place changes only after it has been dirty, and nobody can dirty it while it is
  * loading. So its pointer stays as it is, and its segment cannot be reused under the read.
  */
-static struct odess_page *begin_load(struct odess_tables *tables, struct odess_page *parent,
-				     struct odess_page_id id)
+struct odess_page *odess_page_begin_load(struct odess_tables *tables, struct odess_page *parent,
+					 struct odess_page_id id)
 {
 	struct odess_page *page = add_page(tables, parent, id);
 
@@ -223,130 +179,13 @@ static struct odess_page *begin_load(struct odess_tables *tables, struct odess_p
 	return page;
 }
 
-static void end_load(struct odess_tables *tables, struct odess_page *page, bool loaded)
+void odess_page_end_load(struct odess_tables *tables, struct odess_page *page, bool loaded)
 {
 	page->loading = false;
 	if (!loaded)
 		evict(tables, page);
 	mark_used(tables, page);
 	odess_cond_broadcast(&tables->loaded);
-}
-
-static u64 *expectation(struct odess_tables *tables, struct odess_page_id id)
-{
-	return &tables->expected[key_of(id) % ARRAY_SIZE(tables->expected)];
-}
-
-static void expect_leaf_after(struct odess_tables *tables, struct odess_page_id id)
-{
-	id.index++;
-	if (!id.level)
-		*expectation(tables, id) = key_of(id);
-}
-
-/* Begins to load the leaves from @id on that lie end to end from @address. Returns their length. */
-static u32 claim_run(struct odess_volume *vol, struct odess_page *parent, struct odess_page_id id,
-		     u64 address, unsigned int *count)
-{
-	struct odess_tables *tables = &vol->tables;
-	u32 bytes = 0;
-
-	do {
-		const struct odess_disk_pointer *pointer = pointer_in(tables, parent, id);
-		u32 length = le16_to_cpu(pointer->bytes);
-
-		if (!length || le64_to_cpu(pointer->address[0]) != address + bytes ||
-		    bytes + length > ODESS_RUN_BYTES ||
-		    !odess_extent_is_valid(vol, address, bytes + length) || lookup(tables, id))
-			break;
-		tables->run[*count] = begin_load(tables, parent, id);
-		if (!tables->run[*count])
-			break;
-		bytes += length;
-	} while (++*count < ODESS_RUN_PAGES && ++id.index % ODESS_FANOUT);
-	return bytes;
-}
-
-/* Returns how many of the run's leaves are good, up to the first that is not. */
-static unsigned int read_run(struct odess_worker *w, u64 address, u32 bytes, unsigned int count)
-{
-	struct odess_volume *vol = w->vol;
-	struct odess_tables *tables = &vol->tables;
-	unsigned int good;
-	const u8 *item;
-
-	if (odess_read_range(vol, address, bytes, tables->run_buffer, &item))
-		return 0;
-	for (good = 0; good < count; good++) {
-		struct odess_page *page = tables->run[good];
-		const struct odess_disk_pointer *pointer = odess_page_pointer(tables, page);
-
-		bytes = le16_to_cpu(pointer->bytes);
-		if (!odess_item_is_valid(item, bytes, address, vol->salt) ||
-		    decode_copy(w, page->id, pointer, item, address, page->data))
-			break;
-		item += bytes;
-		address += bytes;
-	}
-	return good;
-}
-
-/*
- * A checkpoint writes neighbouring leaves side by side, so one read serves a sequential reader for
- * long. This gives no verdicts: whatever fails is left to an ordinary load.
- */
-static int load_run(struct odess_worker *w, struct odess_page *parent, struct odess_page_id id)
-{
-	struct odess_volume *vol = w->vol;
-	struct odess_tables *tables = &vol->tables;
-	u64 address = le64_to_cpu(pointer_in(tables, parent, id)->address[0]);
-	unsigned int count = 0, good, i;
-	u32 bytes = claim_run(vol, parent, id, address, &count);
-
-	*expectation(tables, id) = 0;
-	if (!count)
-		return -EAGAIN;
-	tables->loading_run = true;
-	odess_unlock(&vol->lock);
-	good = read_run(w, address, bytes, count);
-	odess_lock(&vol->lock);
-	tables->loading_run = false;
-
-	tables->misses += good;
-	if (good == count)
-		expect_leaf_after(tables, tables->run[count - 1]->id);
-	for (i = 0; i < count; i++)
-		end_load(tables, tables->run[i], i < good);
-	return -EAGAIN;
-}
-
-static int load(struct odess_worker *w, struct odess_page *parent, struct odess_page_id id)
-{
-	struct odess_tables *tables = &w->vol->tables;
-	struct odess_disk_pointer pointer = *pointer_in(tables, parent, id);
-	struct odess_page *page;
-	int r;
-
-	if (id.index && *expectation(tables, id) == key_of(id) && !tables->loading_run)
-		return load_run(w, parent, id);
-	page = begin_load(tables, parent, id);
-	if (!page)
-		return -ENOMEM;
-	tables->misses++;
-	expect_leaf_after(tables, id);
-
-	odess_unlock(&w->vol->lock);
-	r = odess_table_read_copy(w, id, &pointer, 0, page->data);
-	if (r && odess_page_copies(id) > 1) {
-		int mirror = odess_table_read_copy(w, id, &pointer, 1, page->data);
-
-		/* A page is only called damaged if no later attempt could read it. */
-		r = mirror == -EUCLEAN ? r : mirror;
-	}
-	odess_lock(&w->vol->lock);
-
-	end_load(tables, page, !r);
-	return r ?: -EAGAIN;
 }
 
 static int await_load(struct odess_volume *vol)
@@ -393,8 +232,8 @@ static int get_page(struct odess_worker *w, struct odess_page_id id, bool create
 			*result = page;
 			return 0;
 		}
-		if (pointer_in(tables, page, next)->bytes)
-			return load(w, page, next);
+		if (odess_pointer_in(tables, page, next)->bytes)
+			return odess_page_load(w, page, next);
 		if (!create) {
 			*result = NULL;
 			return 0;
@@ -532,7 +371,7 @@ int odess_table_pointer(struct odess_worker *w, struct odess_page_id id,
 	if (r)
 		return r;
 	if (parent || id.level == ODESS_TOP_LEVEL)
-		*pointer = *pointer_in(&w->vol->tables, parent, id);
+		*pointer = *odess_pointer_in(&w->vol->tables, parent, id);
 	else
 		memset(pointer, 0, sizeof(*pointer));
 	return 0;
@@ -563,7 +402,7 @@ static int search_from_top(struct odess_worker *w, struct odess_search *search)
 	while (search->leaf < min(search->end, ODESS_MAX_LEAVES)) {
 		struct odess_page_id leaf = { .index = search->leaf, .table = search->table };
 		struct odess_page_id id = ancestor(leaf, level);
-		struct odess_disk_pointer *pointer = pointer_in(tables, parent, id);
+		struct odess_disk_pointer *pointer = odess_pointer_in(tables, parent, id);
 		struct odess_page *page = lookup(tables, id);
 
 		search->resume = (id.index + 1) << (level * ODESS_FANOUT_SHIFT);
@@ -578,7 +417,7 @@ static int search_from_top(struct odess_worker *w, struct odess_search *search)
 		if (!level || (!page && !pointer->bytes))
 			return 0;
 		if (!page)
-			return load(w, parent, id);
+			return odess_page_load(w, parent, id);
 		if (page->loading)
 			return await_load(w->vol);
 		parent = page;

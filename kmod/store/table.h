@@ -114,7 +114,7 @@ void *odess_table_entry(struct odess_volume *vol, enum odess_table table, u64 n)
 /* Gives up a page that cannot be read: all below it becomes zeros. */
 int odess_table_abandon(struct odess_worker *w, struct odess_page_id id);
 
-/* For the checker, while nothing else runs: the page if it is in memory, or NULL. */
+/* The page if it is in memory or on its way, or NULL. */
 const struct odess_page *odess_table_cached(struct odess_tables *tables, struct odess_page_id id);
 /* Where the last checkpoint put a page. */
 int odess_table_pointer(struct odess_worker *w, struct odess_page_id id,

@@ -121,6 +121,13 @@ test_waiting_flushes_share_one()
 	holds "$(value flushes) >= 1 && $(value flushes) <= 4"
 }
 
+# delay_reads MS
+delay_reads()
+{
+	switch_to delay "$LOOP" 0 "$1" "$LOOP" 0 0
+	defer eval "LOOP=$LOOP LOOP_SECTORS=$LOOP_SECTORS switch_back"
+}
+
 reads_below_reach()
 {
 	local reads
@@ -138,11 +145,28 @@ test_device_latency_overlaps()
 	put random 1 0 4M
 	restart_volume
 	expect random 1 0 4k
-	switch_to delay "$LOOP" 0 100000 "$LOOP" 0 0
-	defer switch_back
+	delay_reads 100000
 	expect random 1 0 4M 4M &
 	reader=$!
 	eventually reads_below_reach 6
+	switch_back
+	wait "$reader"
+}
+
+# More reads wait below than there are workers, and each gets its own data, also if they overlap.
+test_deep_queues_reach_the_device()
+{
+	local job=(--name=deep --filename="$DEV" --direct=1 --ioengine=libaio --size=16m --bs=8k
+		--verify=pattern --verify_pattern=%o --verify_fatal=1 --thread)
+	local reader
+
+	new_switched_volume compression none
+	fio "${job[@]}" --rw=write --iodepth=32 --do_verify=0
+	restart_volume
+	delay_reads 1000
+	fio "${job[@]}" --rw=randread --norandommap --iodepth=256 &
+	reader=$!
+	eventually reads_below_reach 100
 	switch_back
 	wait "$reader"
 }

@@ -52,17 +52,22 @@ static u64 random_unit(struct actor *actor)
 	return actor->sim->profile->max_write < BLOCK || one_in(&actor->seed, 3) ? SECTOR : BLOCK;
 }
 
+static void compare(struct sim *sim, struct span span, const u8 *data, u64 since)
+{
+	s64 wrong = model_refute(&sim->model, span, data, since);
+
+	if (wrong >= 0)
+		sim_fail(sim, "the sector at %llu holds a wrong value", logical_offset(sim, wrong));
+}
+
 static bool read_and_compare(struct actor *actor, struct span span, u64 since)
 {
 	struct sim *sim = actor->sim;
 	int r = odess_pread(sim->vol, actor->buffer, span.bytes, logical_offset(sim, span.at));
-	s64 wrong;
 
 	if (!sim_succeeded(sim, r, "read"))
 		return false;
-	wrong = model_refute(&sim->model, span, actor->buffer, since);
-	if (wrong >= 0)
-		sim_fail(sim, "the sector at %llu holds a wrong value", logical_offset(sim, wrong));
+	compare(sim, span, actor->buffer, since);
 	return true;
 }
 
@@ -86,6 +91,43 @@ static void call_read(struct actor *actor)
 	struct span span = random_span(actor, random_unit(actor), MAX_WRITE_BYTES);
 
 	read_and_compare(actor, within_region(actor->sim, span), model_time(&actor->sim->model));
+}
+
+struct scatter {
+	u64 blocks[ODESS_BATCH_BLOCKS];
+	unsigned int count;
+	u8 *buffer;
+};
+
+static void copy_scattered(void *context, u64 offset, void *buffer, size_t bytes)
+{
+	const struct scatter *scatter = context;
+
+	for (unsigned int i = 0; i < scatter->count; i++)
+		if (scatter->blocks[i] * BLOCK == offset)
+			memcpy(scatter->buffer + i * BLOCK, buffer, bytes);
+}
+
+static void call_read_scattered(struct actor *actor)
+{
+	struct sim *sim = actor->sim;
+	struct scatter scatter = {
+		.count = 1 + random_below(&actor->seed, ODESS_BATCH_BLOCKS),
+		.buffer = actor->buffer,
+	};
+	struct span spans[ODESS_BATCH_BLOCKS];
+	u64 since = model_time(&sim->model);
+	int r;
+
+	for (unsigned int i = 0; i < scatter.count; i++) {
+		spans[i] = random_span(actor, BLOCK, BLOCK);
+		scatter.blocks[i] = logical_offset(sim, spans[i].at) / BLOCK;
+	}
+	r = odess_read_scattered(sim->vol, scatter.blocks, scatter.count, copy_scattered, &scatter);
+	if (!sim_succeeded(sim, r, "scattered read"))
+		return;
+	for (unsigned int i = 0; i < scatter.count; i++)
+		compare(sim, spans[i], scatter.buffer + i * BLOCK, since);
 }
 
 static void expect_full(struct sim *sim)
@@ -378,6 +420,7 @@ static const struct {
 	{ call_write, 200, BIT(CUT_IN_WRITE) | BIT(CUT_IN_COMMIT) },
 	{ call_burst, 8, BIT(CUT_IN_WRITE) },
 	{ call_read, 20, 0 },
+	{ call_read_scattered, 6, 0 },
 	{ call_discard, 24, BIT(CUT_IN_DISCARD) },
 	{ call_clone, 20, BIT(CUT_IN_CLONE) },
 	{ call_flush, 40, BIT(CUT_IN_FLUSH) | BIT(CUT_IN_COMMIT) },

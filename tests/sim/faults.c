@@ -193,6 +193,49 @@ static void damage_pages(enum odess_table table, unsigned int level)
 			item->checksum = ~item->checksum;
 }
 
+/* Leaves of the map with a block each, and nothing cached. */
+static void store_leaves(u64 count)
+{
+	rig_create(16 * MIB, GIB);
+	for (u64 leaf = 0; leaf < count; leaf++)
+		rig_put(leaf * ODESS_MAP_PER_PAGE * BLOCK, BLOCK, TEXT(1));
+	assert_int_equal(odess_stop(rig.vol), 0);
+	rig_close();
+}
+
+static void read_leaves(u64 count)
+{
+	const char *why;
+
+	assert_int_equal(rig_try_open(&why), 0);
+	for (u64 leaf = 0; leaf < count; leaf++)
+		rig_expect(leaf * ODESS_MAP_PER_PAGE * BLOCK, BLOCK, TEXT(1));
+}
+
+static void leaves_are_read_ahead(void **state)
+{
+	store_leaves(256);
+	read_leaves(256);
+	assert_in_range(COUNTER(device_reads) - COUNTER(frame_cache_misses), 1, 40);
+}
+
+static void a_bad_leaf_that_is_read_ahead_comes_from_its_mirror(void **state)
+{
+	struct odess_page_id id = { .table = ODESS_TABLE_MAP, .index = 9 };
+	struct odess_disk_pointer pointer;
+
+	store_leaves(64);
+	read_leaves(1);
+	odess_lock(&rig.vol->lock);
+	assert_int_equal(odess_retry(odess_table_pointer(rig.vol->workers, id, &pointer)), 0);
+	odess_unlock(&rig.vol->lock);
+	rig_close();
+
+	rig.sim->image[le64_to_cpu(pointer.address[0]) + le16_to_cpu(pointer.bytes) - 8] ^= 1;
+	read_leaves(64);
+	assert_int_equal(COUNTER(checksum_errors), 1);
+}
+
 /* Each of them makes the engine skip some chunk ids. */
 static void writes_that_fail_on_a_bad_page_do_not_spoil_recovery(void **state)
 {
@@ -515,6 +558,8 @@ int main(int argc, char **argv)
 		RIG_TEST(acknowledged_writes_stay_readable_after_a_failure),
 		RIG_TEST(data_stays_readable_when_the_cleaner_cannot_write),
 		RIG_TEST(writes_flushed_during_growth_survive_a_cut),
+		RIG_TEST(leaves_are_read_ahead),
+		RIG_TEST(a_bad_leaf_that_is_read_ahead_comes_from_its_mirror),
 		RIG_TEST(writes_that_fail_on_a_bad_page_do_not_spoil_recovery),
 		RIG_TEST(the_reaper_gives_up_on_an_unreadable_segment_table),
 		RIG_TEST(a_failed_discard_below_is_harmless),

@@ -28,6 +28,12 @@ static void any_bit_makes_blocks_differ(void **state)
 	fill_random(&seed, a, BLOCK);
 	memcpy(b, a, BLOCK);
 	assert_true(odess_is_equal(a, b, BLOCK));
+	for (int bytes = 1; bytes < 100; bytes++) {
+		b[bytes - 1] ^= 1;
+		assert_true(odess_is_equal(a, b, bytes - 1));
+		assert_false(odess_is_equal(a, b, bytes));
+		b[bytes - 1] ^= 1;
+	}
 	for (int bit = 0; bit < 8 * BLOCK; bit++) {
 		b[bit / 8] ^= 1 << bit % 8;
 		assert_false(odess_is_equal(a, b, BLOCK));
