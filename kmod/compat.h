@@ -22,14 +22,21 @@
 #include <asm/cpufeature.h>
 #include <asm/fpu/api.h>
 
-/* User-Mode Linux copies the host's flags, and the host saves the registers. */
+#ifdef CONFIG_UML
+/* It copies the host's flags, and the host saves the registers. */
+#define odess_kernel_saves(registers) true
+#else
+#define odess_kernel_saves(registers) cpu_has_xfeatures(XFEATURE_MASK_SSE | (registers), NULL)
+#endif
+
 static inline enum odess_simd odess_simd_begin(void)
 {
-	if (!boot_cpu_has(X86_FEATURE_AVX2) || !boot_cpu_has(X86_FEATURE_AVX))
+	if (!boot_cpu_has(X86_FEATURE_AVX2) || !odess_kernel_saves(XFEATURE_MASK_YMM))
 		return ODESS_SIMD_NONE;
 	kernel_fpu_begin();
 	if (boot_cpu_has(X86_FEATURE_AVX512BW) && boot_cpu_has(X86_FEATURE_AVX512VBMI) &&
-	    boot_cpu_has(X86_FEATURE_GFNI) && boot_cpu_has(X86_FEATURE_AVX512_BF16))
+	    boot_cpu_has(X86_FEATURE_GFNI) && boot_cpu_has(X86_FEATURE_AVX512_BF16) &&
+	    odess_kernel_saves(XFEATURE_MASK_AVX512))
 		return ODESS_SIMD_AVX512;
 	return ODESS_SIMD_AVX2;
 }

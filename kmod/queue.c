@@ -44,6 +44,8 @@ struct odess_queue {
 	struct bio_list discards;
 	u64 waiting_bytes;
 	u64 running_bytes;
+	/* The reads among both. */
+	u64 read_bytes;
 	/* The most recently used comes first: its memory is warm. */
 	struct list_head idle;
 	/* Workers that are neither idle nor in a long wait. */
@@ -104,7 +106,7 @@ static bool take_batch(struct odess_queue *queue, struct queue_worker *worker)
 {
 	/* More workers than CPUs would only reorder the windows, unless they wait for the device. */
 	bool surplus = queue->awake > num_online_cpus() && !worker->slept;
-	u64 share = (queue->waiting_bytes + queue->running_bytes) / odess_concurrency(queue->vol);
+	u64 share = queue->read_bytes / odess_concurrency(queue->vol);
 
 	lockdep_assert_held(&queue->lock);
 	if (!queue->waiting_bytes || surplus) {
@@ -132,6 +134,7 @@ static void serve_data(struct work_struct *work)
 	queue->starting--;
 	while (take_batch(queue, worker)) {
 		struct bio_list finished = BIO_EMPTY_LIST;
+		bool reads = queue->last_direction == READ;
 		struct bio *bio;
 
 		spin_unlock(&queue->lock);
@@ -141,6 +144,8 @@ static void serve_data(struct work_struct *work)
 		cond_resched();
 		spin_lock(&queue->lock);
 		queue->running_bytes -= worker->batch.bytes;
+		if (reads)
+			queue->read_bytes -= worker->batch.bytes;
 	}
 	spin_unlock(&queue->lock);
 }
@@ -219,6 +224,8 @@ static void hand_over(struct odess_queue *queue, struct bio_list *bios)
 	while ((bio = bio_list_pop(bios))) {
 		bio_list_add(&queue->waiting[bio_data_dir(bio)], bio);
 		queue->waiting_bytes += bio->bi_iter.bi_size;
+		if (bio_data_dir(bio) == READ)
+			queue->read_bytes += bio->bi_iter.bi_size;
 	}
 	wake_workers(queue);
 	spin_unlock(&queue->lock);

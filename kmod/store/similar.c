@@ -291,7 +291,7 @@ void odess_find_deltas(struct odess_worker *w)
 	look_up_and_claim(w);
 	odess_fetch_begin(w);
 	distance = odess_neighbour_distances(w, distances) ? distances[0] : 0;
-	vet_and_announce(w, distance);
+	vet_and_announce(w, batch->unpinning ? batch->keyed_distance : distance);
 	odess_unlock(&vol->lock);
 
 	odess_for_each_slot(i, batch->written) {

@@ -58,7 +58,8 @@ static u32 claim_run(struct odess_volume *vol, struct odess_page *parent, struct
 		const struct odess_disk_pointer *pointer = odess_pointer_in(tables, parent, id);
 		u32 length = le16_to_cpu(pointer->bytes);
 
-		if (!length || le64_to_cpu(pointer->address[0]) != address + bytes ||
+		if (!length || length > ODESS_PAGE_MAX_BYTES ||
+		    le64_to_cpu(pointer->address[0]) != address + bytes ||
 		    bytes + length > ODESS_RUN_BYTES ||
 		    !odess_extent_is_valid(vol, address, bytes + length) ||
 		    odess_table_cached(tables, id))
@@ -119,6 +120,8 @@ static int load_run(struct odess_worker *w, struct odess_page *parent, struct od
 	tables->misses += good;
 	if (good == count)
 		expect_leaf_after(tables, tables->run[count - 1]->id);
+	else
+		tables->single_loads = count - good;
 	for (i = 0; i < count; i++)
 		odess_page_end_load(tables, tables->run[i], i < good);
 	return -EAGAIN;
@@ -131,7 +134,9 @@ int odess_page_load(struct odess_worker *w, struct odess_page *parent, struct od
 	struct odess_page *page;
 	int r;
 
-	if (id.index && *expectation(tables, id) == odess_page_key(id) && !tables->loading_run)
+	if (tables->single_loads)
+		tables->single_loads--;
+	else if (id.index && *expectation(tables, id) == odess_page_key(id) && !tables->loading_run)
 		return load_run(w, parent, id);
 	page = odess_page_begin_load(tables, parent, id);
 	if (!page)

@@ -69,6 +69,8 @@ struct odess_tables {
 	struct odess_cond loaded;
 	/* The leaves that follow those last loaded. A miss on one of them loads a run. */
 	u64 expected[13];
+	/* Loads that are to take one page each, as a run failed there: bad sectors are slow. */
+	u32 single_loads;
 	/* Whoever sets this owns the other two. */
 	bool loading_run;
 	struct odess_page *run[ODESS_RUN_PAGES];

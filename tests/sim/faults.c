@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the engine asks of the device and of memory, and what it does when they fail. */
 #include "rig.h"
+#include "store/io.h"
 #include "store/item.h"
 #include "store/volume.h"
 
@@ -219,9 +220,10 @@ static void leaves_are_read_ahead(void **state)
 	assert_in_range(COUNTER(device_reads) - COUNTER(frame_cache_misses), 1, 40);
 }
 
-static void a_bad_leaf_that_is_read_ahead_comes_from_its_mirror(void **state)
+/* Stores 64 leaves, and returns the address of a byte near the end of one's first copy. */
+static u64 byte_of_leaf(u64 index)
 {
-	struct odess_page_id id = { .table = ODESS_TABLE_MAP, .index = 9 };
+	struct odess_page_id id = { .table = ODESS_TABLE_MAP, .index = index };
 	struct odess_disk_pointer pointer;
 
 	store_leaves(64);
@@ -230,10 +232,33 @@ static void a_bad_leaf_that_is_read_ahead_comes_from_its_mirror(void **state)
 	assert_int_equal(odess_retry(odess_table_pointer(rig.vol->workers, id, &pointer)), 0);
 	odess_unlock(&rig.vol->lock);
 	rig_close();
+	return le64_to_cpu(pointer.address[0]) + le16_to_cpu(pointer.bytes) - 8;
+}
 
-	rig.sim->image[le64_to_cpu(pointer.address[0]) + le16_to_cpu(pointer.bytes) - 8] ^= 1;
+static void a_bad_leaf_that_is_read_ahead_comes_from_its_mirror(void **state)
+{
+	u64 address = byte_of_leaf(9);
+
+	rig.sim->image[address] ^= 1;
 	read_leaves(64);
 	assert_int_equal(COUNTER(checksum_errors), 1);
+}
+
+/* As if only long reads reached it, since other leaves share its sector. */
+static int fail_long_reads_of(void *address, const struct sim_request *request)
+{
+	return *(u64 *)address - request->offset < request->bytes && request->bytes > 1024 ? -EIO :
+											     0;
+}
+
+static void reading_ahead_does_not_hammer_a_bad_sector(void **state)
+{
+	u64 address = byte_of_leaf(31);
+
+	rig.sim->context = &address;
+	rig.sim->intercept = fail_long_reads_of;
+	read_leaves(64);
+	assert_in_range(COUNTER(read_errors), 1, 2 * ODESS_READ_ATTEMPTS);
 }
 
 /* Each of them makes the engine skip some chunk ids. */
@@ -560,6 +585,7 @@ int main(int argc, char **argv)
 		RIG_TEST(writes_flushed_during_growth_survive_a_cut),
 		RIG_TEST(leaves_are_read_ahead),
 		RIG_TEST(a_bad_leaf_that_is_read_ahead_comes_from_its_mirror),
+		RIG_TEST(reading_ahead_does_not_hammer_a_bad_sector),
 		RIG_TEST(writes_that_fail_on_a_bad_page_do_not_spoil_recovery),
 		RIG_TEST(the_reaper_gives_up_on_an_unreadable_segment_table),
 		RIG_TEST(a_failed_discard_below_is_harmless),
