@@ -132,7 +132,6 @@ struct odess_disk_pointer {
 #define ODESS_LOST_PAGE 0xffffU
 
 #define ODESS_RANK_LAST 254
-#define ODESS_RANK_NONE 255
 /* Map: refers to data. References: awaits the reaper. A segment ranks by its live bytes. */
 #define ODESS_RANK_FIRST 0
 

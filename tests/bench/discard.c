@@ -7,17 +7,9 @@
  */
 #include <linux/fs.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
 #include "../kselftest/common.h"
-
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_REALTIME, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
-}
+#include "clock.h"
 
 int main(int argc, char **argv)
 {
@@ -31,10 +23,10 @@ int main(int argc, char **argv)
 	range[0] = number_in(argv[2]);
 	range[1] = lseek(fd, 0, SEEK_END) - range[0];
 
-	start = now();
+	start = seconds_on(CLOCK_REALTIME);
 	if (ioctl(fd, BLKDISCARD, range))
 		err(IO_ERROR, "discard");
 	sync_or_exit(fd);
-	printf("%.6f %.6f\n", start, now());
+	printf("%.6f %.6f\n", start, seconds_on(CLOCK_REALTIME));
 	return 0;
 }

@@ -3,13 +3,9 @@
  * make bench-scale: the engine on the host, on one core and a device in memory. What a sampled
  * index costs in space, and what ten times the data costs in time.
  */
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "../../userspace/fsck/fsck.h"
 #include "../sim/rig.h"
+#include "clock.h"
 #include "reduce/content.h"
 
 #define MAX_DISKS 8
@@ -22,14 +18,6 @@ static const u8 *disks[MAX_DISKS];
 static u64 set_bytes, seed = 1;
 static u8 window[ODESS_BATCH_BYTES] __aligned(8), found[ODESS_BATCH_BYTES];
 static double engine_seconds;
-
-static double cpu_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
-}
 
 #define TIMED(call)                              \
 	do {                                     \
@@ -83,14 +71,8 @@ static void over_copy(unsigned int copy, void (*action)(u64 offset, u64 bytes))
 static void put_shuffled(void)
 {
 	u64 count = set_bytes / BLOCK;
-	u32 *order = must(calloc(count, sizeof(*order)));
+	u32 *order = shuffled_numbers(&seed, count);
 
-	for (u64 i = 0; i < count; i++) {
-		u64 other = random_below(&seed, i + 1);
-
-		order[i] = order[other];
-		order[other] = i;
-	}
 	for (u64 i = 0; i < count; i++)
 		put(order[i] * BLOCK, BLOCK);
 	free(order);
@@ -194,14 +176,8 @@ int main(int argc, char **argv)
 	setlinebuf(stdout);
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
 	assert_in_range(argc - 1, 1, MAX_DISKS);
-	for (int i = 0; i < argc - 1; i++, set_bytes += DISK_BYTES) {
-		int fd = open(argv[i + 1], O_RDONLY);
-
-		assert_true(fd >= 0 && lseek(fd, 0, SEEK_END) >= (off_t)DISK_BYTES);
-		disks[i] = mmap(NULL, DISK_BYTES, PROT_READ, MAP_SHARED, fd, 0);
-		assert_true(disks[i] != MAP_FAILED);
-		close(fd);
-	}
+	for (int i = 0; i < argc - 1; i++, set_bytes += DISK_BYTES)
+		disks[i] = map_image(argv[i + 1], DISK_BYTES);
 	measure_sampling();
 	measure_growth();
 	return 0;

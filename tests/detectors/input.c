@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../unit/seeded.h"
@@ -88,12 +87,4 @@ void *reserve(size_t bytes)
 void release(void *memory, size_t bytes)
 {
 	munmap(memory, bytes);
-}
-
-double cpu_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
 }

@@ -30,7 +30,4 @@ void input_sample(const struct input *input, u8 *buffer, size_t bytes, size_t co
 void *reserve(size_t bytes);
 void release(void *memory, size_t bytes);
 
-/* The processor time of this thread, which other load on the machine disturbs least. */
-double cpu_seconds(void);
-
 #endif

@@ -8,7 +8,7 @@
 #include "parts.h"
 
 static const char usage[] =
-	"Usage: detectors [--part PART]... [[--set NAME] FILE...]...\n"
+	"Usage: detectors [--no-avx512] [--part PART]... [[--set NAME] FILE...]...\n"
 	"\n"
 	"Compares resemblance detectors on files or block devices, and prints Markdown tables.\n"
 	"The files of one set are stored together, in order. That takes as much memory as they\n"
@@ -80,6 +80,7 @@ static int parse_arguments(int argc, char **argv, struct input *inputs, bool *st
 	static const struct option options[] = {
 		{ "part", required_argument, NULL, 'p' },
 		{ "set", required_argument, NULL, 's' },
+		{ "no-avx512", no_argument, NULL, '2' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -89,6 +90,8 @@ static int parse_arguments(int argc, char **argv, struct input *inputs, bool *st
 		if (option == 'p') {
 			choose_part(optarg);
 			*standard_parts = false;
+		} else if (option == '2') {
+			odess_overrides.no_avx512 = true;
 		} else if (option == 's') {
 			inputs[count++].name = optarg;
 		} else if (option == 1) {

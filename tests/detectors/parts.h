@@ -5,6 +5,16 @@
 
 #include "input.h"
 
+/* The rows of the comparisons. */
+enum {
+	N_TRANSFORM,
+	FINESSE,
+	PUBLISHED,
+	VECTOR,
+	DEFAULT,
+	NR_DETECTORS
+};
+
 void report_speed(const struct input *inputs, int count);
 void report_accuracy(const struct input *inputs, int count);
 void report_system(const struct input *inputs, int count);

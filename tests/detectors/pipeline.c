@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <err.h>
 
+#include "../bench/clock.h"
 #include "pipeline.h"
 #include "reduce/content.h"
 

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../bench/clock.h"
 #include "../unit/seeded.h"
 #include "detectors.h"
 #include "parts.h"
@@ -11,15 +12,6 @@
 /* In a store, a chunk has just been hashed and so is in a cache. Batches are copied there. */
 #define BATCH_BYTES (512 << 10)
 #define ROUNDS 5
-
-enum {
-	N_TRANSFORM,
-	FINESSE,
-	PUBLISHED,
-	VECTOR,
-	DEFAULT,
-	NR_DETECTORS
-};
 
 static const struct detector *const detectors[NR_DETECTORS] = {
 	&n_transform, &finesse, &published_odess, &vector_odess, &default_odess,

@@ -11,16 +11,7 @@ const struct method dedup_method = { .name = "dedup alone" };
 const struct method published_method = { .detector = &published_odess };
 const struct method default_method = { .detector = &default_odess, .policy = { DEFAULT_POLICY } };
 
-enum {
-	N_TRANSFORM,
-	FINESSE,
-	PUBLISHED,
-	VECTOR,
-	DEFAULT,
-	NR_METHODS
-};
-
-static const struct method *const methods[NR_METHODS] = {
+static const struct method *const methods[NR_DETECTORS] = {
 	[N_TRANSFORM] = &(const struct method){ .detector = &n_transform },
 	[FINESSE] = &(const struct method){ .detector = &finesse },
 	[PUBLISHED] = &published_method,
@@ -58,15 +49,15 @@ static struct result run(const struct input *input, const struct method *method,
 }
 
 static void compare_methods(const struct input *input, enum chunking chunking,
-			    struct result results[NR_METHODS])
+			    struct result results[NR_DETECTORS])
 {
 	bool fixed = chunking == FIXED_BLOCKS;
 	double size = input->bytes / MIB;
 
-	for (int i = 0; i < NR_METHODS; i++)
+	for (int i = 0; i < NR_DETECTORS; i++)
 		results[i] = run(input, methods[i], chunking,
 				 fixed && (i == PUBLISHED || i == DEFAULT));
-	for (int i = 0; i < NR_METHODS; i++) {
+	for (int i = 0; i < NR_DETECTORS; i++) {
 		const struct result *r = &results[i];
 
 		printf("| %s | %s | %.2f | %.2f | %.2f | %.2f | %.0f | %.2f | %.2f |\n",
@@ -87,7 +78,7 @@ static void warm_up(const struct input *input, enum chunking chunking)
 }
 
 static void report_chunking(const char *title, const struct input *inputs, int count,
-			    enum chunking chunking, struct result (*results)[NR_METHODS])
+			    enum chunking chunking, struct result (*results)[NR_DETECTORS])
 {
 	start_table(
 		title, 2,
@@ -101,7 +92,7 @@ static void report_chunking(const char *title, const struct input *inputs, int c
 
 void report_system(const struct input *inputs, int count)
 {
-	struct result(*results)[NR_METHODS] = reserve(count * sizeof(*results));
+	struct result(*results)[NR_DETECTORS] = reserve(count * sizeof(*results));
 
 	report_chunking("Content-defined chunks", inputs, count, CONTENT_DEFINED, results);
 	report_chunking("Fixed blocks", inputs, count, FIXED_BLOCKS, results);

@@ -4,17 +4,6 @@
 #include "store/frame.h"
 #include "store/item.h"
 
-static const struct organ *nth_frame(const struct anatomy *anatomy, unsigned int n)
-{
-	const struct organ *organ;
-
-	for_each_organ(organ, anatomy) {
-		if (organ->kind == ORGAN_FRAME && !n--)
-			return organ;
-	}
-	return NULL;
-}
-
 /* Buffers are exactly as long as promised, so that one byte too many is seen. */
 static bool parses(const void *item)
 {
@@ -50,7 +39,7 @@ static void run(const u8 *data, size_t bytes)
 	item = must(malloc(length));
 	memcpy(item + 1, data + 3, bytes - 3);
 	odess_item_seal(item, length, ODESS_ITEM_FRAME, data[2], subject->anatomy->salt);
-	organ = nth_frame(subject->anatomy, data[1]);
+	organ = nth_organ(subject->anatomy, ORGAN_FRAME, data[1]);
 	if (parses(item) && data[0] & USE_ALL && organ && length <= organ->bytes) {
 		odess_item_bind(item, organ->address);
 		memcpy(subject_change(subject, organ->address), item, length);
@@ -65,7 +54,8 @@ static void make_seeds(seed_fn emit)
 	const size_t skip = offsetof(struct odess_disk_item, codec);
 	const struct organ *organ;
 
-	for (unsigned int n = 0; n <= U8_MAX && (organ = nth_frame(subject->anatomy, n)); n += 3)
+	for (unsigned int n = 0;
+	     n <= U8_MAX && (organ = nth_organ(subject->anatomy, ORGAN_FRAME, n)); n += 3)
 		emit_with_uses(emit, n, subject->original + organ->address + skip,
 			       organ->bytes - skip);
 }

@@ -18,7 +18,7 @@ $(B)/fuzz/fuzzer: $(B)/fuzz/tests/fuzz/fuzzer.o $(B)/fuzz/tests/sim/recycle.o $(
 untraced = -fno-sanitize-coverage=trace-cmp
 $(B)/fuzz/userspace/fsck/%.o: extra-cflags = $(untraced)
 $(B)/fuzz/tests/%.o: extra-cflags = $(untraced)
-$(patsubst %,$(B)/fuzz/kmod/%.o,store/item store/page store/table reduce/index): \
+$(patsubst %,$(B)/fuzz/kmod/%.o,store/item store/page store/table store/table-load reduce/index): \
 	extra-cflags = $(untraced)
 
 $(B)/asan/tests/fuzz/seeds: %: %.o $(call fuzz-parts,asan)

@@ -7,17 +7,6 @@
 #include "store/item.h"
 #include "store/volume.h"
 
-static const struct organ *nth_page(const struct anatomy *anatomy, unsigned int n)
-{
-	const struct organ *organ;
-
-	for_each_organ(organ, anatomy) {
-		if (organ->kind == ORGAN_PAGE && !n--)
-			return organ;
-	}
-	return NULL;
-}
-
 static int decode(struct odess_page_id id, u8 codec, const u8 *payload, size_t bytes, void *page)
 {
 	struct odess_disk_page *item = must(malloc(sizeof(*item) + bytes));
@@ -57,7 +46,7 @@ static void run(const u8 *data, size_t bytes)
 
 	if (bytes < 3 || bytes > ODESS_PAGE_MAX_BYTES)
 		return;
-	organ = nth_page(subject->anatomy, data[1]);
+	organ = nth_organ(subject->anatomy, ORGAN_PAGE, data[1]);
 	if (!organ || decode(organ->page, data[2], data + 3, bytes - 3, page))
 		return;
 	require(!specimen_open(&subject->specimen));
@@ -75,7 +64,8 @@ static void make_seeds(seed_fn emit)
 	u8 seed[1 + ODESS_PAGE_SCRATCH_BYTES];
 	const struct organ *organ;
 
-	for (unsigned int n = 0; n <= U8_MAX && (organ = nth_page(subject->anatomy, n)); n++) {
+	for (unsigned int n = 0;
+	     n <= U8_MAX && (organ = nth_organ(subject->anatomy, ORGAN_PAGE, n)); n++) {
 		const u8 *payload = subject->original + organ->address +
 				    sizeof(struct odess_disk_page);
 		size_t bytes = organ->bytes - sizeof(struct odess_disk_page);

@@ -65,6 +65,15 @@ clean_up()
 	remove_dm_devices
 }
 
+run_body()
+(
+	set -eEuo pipefail
+	shopt -s inherit_errexit
+	trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
+	cd "$WORK"
+	"test_$1"
+) 3>&1 &>"$WORK/output"
+
 run_test()
 {
 	local start=$SECONDS taint status
@@ -72,13 +81,7 @@ run_test()
 	WORK=$(mktemp -d -t odess-test.XXXXXX)
 	read -r taint </proc/sys/kernel/tainted
 	echo "$NAME: $2" >/dev/kmsg
-	(
-		set -eEuo pipefail
-		shopt -s inherit_errexit
-		trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
-		cd "$WORK"
-		"test_$2"
-	) 3>&1 &>"$WORK/output"
+	run_body "$2"
 	status=$?
 	clean_up &>>"$WORK/output" || status=1
 	# Bad page, oops, warning, soft lockup

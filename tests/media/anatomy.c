@@ -126,6 +126,17 @@ struct anatomy *dissect(struct specimen *specimen)
 	return anatomy;
 }
 
+const struct organ *nth_organ(const struct anatomy *anatomy, enum organ_kind kind, unsigned int n)
+{
+	const struct organ *organ;
+
+	for_each_organ(organ, anatomy) {
+		if (organ->kind == kind && !n--)
+			return organ;
+	}
+	return NULL;
+}
+
 const struct organ *pick_organ(const struct anatomy *anatomy, enum organ_kind kind, u64 *seed)
 {
 	const struct organ *organ, *picked = NULL;

@@ -54,7 +54,8 @@ struct anatomy *dissect(struct specimen *specimen);
 	for ((organ) = (anatomy)->organs; (organ) < (anatomy)->organs + (anatomy)->nr_organs; \
 	     (organ)++)
 
-/* NULL if there is none of that kind. */
+/* Both return NULL if there is no such organ. */
+const struct organ *nth_organ(const struct anatomy *anatomy, enum organ_kind kind, unsigned int n);
 const struct organ *pick_organ(const struct anatomy *anatomy, enum organ_kind kind, u64 *seed);
 
 #endif

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The measurements of tests/sim/bench-aging. Each prints rows of its table. */
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
-
+#include "../bench/clock.h"
 #include "reduce/content.h"
 #include "rig.h"
 
@@ -105,15 +101,9 @@ static void copy_disks(unsigned int first, unsigned int version)
 static void shuffle_in(unsigned int version)
 {
 	u64 count = first_block(disks.count), offset;
-	u32 *order = must(calloc(count, sizeof(*order)));
+	u32 *order = shuffled_numbers(&seed, count);
 	u8 block[BLOCK];
 
-	for (u64 i = 0; i < count; i++) {
-		u64 other = random_below(&seed, i + 1);
-
-		order[i] = order[other];
-		order[other] = i;
-	}
 	for (u64 i = 0; i < count; i++, tick())
 		if (get_block(order[i], version, block, &offset))
 			assert_int_equal(odess_pwrite(rig.vol, block, BLOCK, offset), 0);
@@ -162,28 +152,14 @@ static void measure_overwrites(const char *name, const char *history, u64 change
 static void measure_compaction(const char *name, u64 bytes, int count, char **paths)
 {
 	assert_in_range(count, 2, MAX_DISKS);
-	for (disks.bytes = bytes; disks.count < (unsigned int)count; disks.count++) {
-		int fd = open(paths[disks.count], O_RDONLY);
-
-		assert_true(fd >= 0 && lseek(fd, 0, SEEK_END) >= (off_t)bytes);
-		disks.images[disks.count] = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
-		assert_true(disks.images[disks.count] != MAP_FAILED);
-		close(fd);
-	}
+	for (disks.bytes = bytes; disks.count < (unsigned int)count; disks.count++)
+		disks.images[disks.count] = map_image(paths[disks.count], bytes);
 
 	copy_disks(0, 0);
 	assert_int_equal(odess_discard(rig.vol, 0, count / 2 * DISK_STRIDE), 0);
 	compare_with_fresh(name, "half deleted", count / 2, 0);
 	measure_overwrites(name, "edited", 64);
 	measure_overwrites(name, "replaced", BLOCK);
-}
-
-static double cpu_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-	return now.tv_sec + now.tv_nsec / 1e9;
 }
 
 /* With no background work, the first flush is that of a checkpoint which writers had to force. */

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "data.h"
 
 #define BLOCK 4096U
@@ -10,6 +15,30 @@ void *must(void *memory)
 		abort();
 	}
 	return memory;
+}
+
+const u8 *map_image(const char *path, u64 bytes)
+{
+	int fd = open(path, O_RDONLY);
+	void *image = mmap(NULL, bytes, PROT_READ, MAP_SHARED, fd, 0);
+
+	if (image == MAP_FAILED || lseek(fd, 0, SEEK_END) < (off_t)bytes)
+		errx(1, "cannot map %llu bytes of %s", bytes, path);
+	close(fd);
+	return image;
+}
+
+u32 *shuffled_numbers(u64 *seed, u32 count)
+{
+	u32 *order = must(calloc(count, sizeof(*order)));
+
+	for (u32 i = 0; i < count; i++) {
+		u32 other = random_below(seed, i + 1);
+
+		order[i] = order[other];
+		order[other] = i;
+	}
+	return order;
 }
 
 void fill_noise(u64 *seed, u8 *out, size_t bytes)

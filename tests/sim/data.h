@@ -29,6 +29,11 @@ static inline bool one_in(u64 *seed, u64 count)
 /* Ends the program if an allocation failed. */
 void *must(void *memory);
 
+/* The first @bytes of a file. Ends the program if it has fewer. */
+const u8 *map_image(const char *path, u64 bytes);
+/* The numbers below @count in random order. The caller frees them. */
+u32 *shuffled_numbers(u64 *seed, u32 count);
+
 void fill_noise(u64 *seed, u8 *out, size_t bytes);
 void fill_text(u64 *seed, u8 *out, size_t bytes);
 /* Changes a few bytes in every 4 KiB. */

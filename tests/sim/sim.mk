@@ -5,7 +5,7 @@ SEED ?= 1
 sim-program = $(B)/$(1)/tests/sim/$(2)
 sim-objects = $(patsubst %,$(B)/$(1)/tests/sim/%.o,$(2) device data) \
 	$(B)/$(1)/libfsck.a $(B)/$(1)/libodess.a
-sim-rigged = faults savings limits aging
+sim-rigged = faults pacing savings limits aging
 
 define sim-variant
 $(call sim-program,$(1),crash): extra-libs = -Wl,--wrap=odess_alloc,--wrap=odess_free
@@ -34,6 +34,7 @@ $(eval $(call sim-suite,sim-cuts,asan,crash,-a -s $(SEED) \
 $(eval $(call sim-suite,sim-asan-threads,asan,crash,$(call sim-threads,4,2)))
 $(eval $(call sim-suite,sim-tsan-threads,tsan,crash,$(call sim-threads,2,1)))
 $(eval $(call sim-suite,sim-faults,asan,faults))
+$(eval $(call sim-suite,sim-pacing,asan,pacing))
 $(eval $(call sim-suite,sim-savings,asan,savings))
 $(eval $(call sim-suite,sim-limits,release,limits))
 
@@ -49,7 +50,8 @@ sim-together = $(MAKE) -s -k -j$(shell nproc) --output-sync --no-print-directory
 
 .PHONY: test-sim test-sim-long test-sim-mutants bench-aging
 test-sim:
-	+@$(sim-together) sim-cuts sim-tsan-threads sim-asan-threads sim-limits sim-faults sim-savings
+	+@$(sim-together) sim-cuts sim-tsan-threads sim-asan-threads sim-limits sim-faults \
+		sim-pacing sim-savings
 
 test-sim-long:
 	+@$(sim-together) sim-long-threads sim-long-tsan-threads $(sim-parts:%=sim-long-%)

@@ -29,15 +29,6 @@ run_tests()
 	return $((failed != 0))
 }
 
-run_body()
-(
-	set -eEuo pipefail
-	shopt -s inherit_errexit
-	trap 'echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
-	cd "$WORK"
-	"test_$1"
-) &>"$WORK/output"
-
 # new_image FILE [FORMAT-OPTION]...
 new_image()
 {

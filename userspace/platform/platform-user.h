@@ -77,6 +77,7 @@ struct odess_overrides {
 	bool (*fail_alloc)(size_t bytes);
 	unsigned int cpu_count;
 	unsigned int (*current_cpu)(void);
+	bool no_avx512;
 };
 
 extern struct odess_overrides odess_overrides;

@@ -92,8 +92,9 @@ void odess_yield(void)
 enum odess_simd odess_simd_begin(void)
 {
 #ifdef __x86_64__
-	if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
-	    __builtin_cpu_supports("gfni") && __builtin_cpu_supports("avx512bf16"))
+	if (!odess_overrides.no_avx512 && __builtin_cpu_supports("avx512bw") &&
+	    __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("gfni") &&
+	    __builtin_cpu_supports("avx512bf16"))
 		return ODESS_SIMD_AVX512;
 	if (__builtin_cpu_supports("avx2"))
 		return ODESS_SIMD_AVX2;
