@@ -20,7 +20,7 @@ struct minimum {
 
 #define EIGHT_FROM(n) (n), (n) + 1, (n) + 2, (n) + 3, (n) + 4, (n) + 5, (n) + 6, (n) + 7
 
-static const u8x64 positions = {
+static const u8 positions[64] = {
 	EIGHT_FROM(0),	EIGHT_FROM(8),	EIGHT_FROM(16), EIGHT_FROM(24),
 	EIGHT_FROM(32), EIGHT_FROM(40), EIGHT_FROM(48), EIGHT_FROM(56),
 };
@@ -61,9 +61,9 @@ static __always_inline u8x64 look_up(u8x64 table, u8x64 bytes)
 /* For each position, the value @distance positions earlier. Moves @now to @before. */
 static __always_inline u8x64 earlier(u8x64 *before, u8x64 now, const u8 distance)
 {
-	u8x64 values = *before;
+	u8x64 values = *before, from = load(positions) + 64 - distance;
 
-	asm("vpermt2b %2, %1, %0" : "+v"(values) : "v"(positions + 64 - distance), "v"(now));
+	asm("vpermt2b %2, %1, %0" : "+v"(values) : "v"(from), "v"(now));
 	*before = now;
 	return values;
 }

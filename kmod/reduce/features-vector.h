@@ -70,10 +70,11 @@ static __always_inline size_t take_samples(const u8 *data, struct pending *pendi
 }
 
 /* The last vector may overlap the one before. */
-static __always_inline unsigned int first_feature(unsigned int minimum)
+static __always_inline unsigned int first_feature(unsigned int n)
 {
-	return min_t(unsigned int, minimum *FEATURES_PER_VECTOR,
-		     ODESS_MAX_FEATURES - FEATURES_PER_VECTOR);
+	unsigned int first = n * FEATURES_PER_VECTOR;
+
+	return min_t(unsigned int, first, ODESS_MAX_FEATURES - FEATURES_PER_VECTOR);
 }
 
 static __always_inline void vector_features(const u8 *data, size_t bytes, unsigned int count,

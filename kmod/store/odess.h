@@ -57,8 +57,8 @@ int odess_format(struct odess_device *device, const struct odess_info *info, con
 int odess_probe(struct odess_device *device, struct odess_info *info, const char **why);
 
 /* Two values of @why that have remedies of their own. */
-extern const char odess_why_truncated[];
-extern const char odess_why_supers_damaged[];
+extern const char *const odess_why_truncated;
+extern const char *const odess_why_supers_damaged;
 
 /* What odess_open() would allocate for a device of this size with these options. */
 u64 odess_memory_needed(u64 device_bytes, const struct odess_options *options);

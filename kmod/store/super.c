@@ -4,8 +4,9 @@
 
 #define MAX_REPLAY_PAGES 16384U
 
-const char odess_why_truncated[] = "The device is truncated: it is shorter than the volume on it";
-const char odess_why_supers_damaged[] = "Both copies of the superblock are damaged";
+const char *const odess_why_truncated =
+	"The device is truncated: it is shorter than the volume on it";
+const char *const odess_why_supers_damaged = "Both copies of the superblock are damaged";
 
 static u32 exact_bytes(const struct odess_disk_super *super)
 {
