@@ -9,6 +9,8 @@ struct odess_codec {
 	zstd_cctx *compressor;
 	zstd_dctx *decompressor;
 	u8 lz4[LZ4_MEM_COMPRESS] __aligned(8);
+	/* With room for the worst case, lz4 takes a faster path. */
+	u8 lz4_output[LZ4_COMPRESSBOUND(ODESS_CODEC_MAX_INPUT)];
 	/* The workspaces of the decompressor and the compressor. */
 	u8 zstd[] __aligned(8);
 };
@@ -77,7 +79,13 @@ size_t odess_zstd_decompress(struct odess_codec *codec, const void *in, size_t b
 size_t odess_lz4_compress(struct odess_codec *codec, const void *in, size_t bytes, void *out,
 			  size_t room)
 {
-	return LZ4_compress_default(in, out, bytes, room, codec->lz4);
+	size_t length = LZ4_compress_default(in, codec->lz4_output, bytes,
+					     sizeof(codec->lz4_output), codec->lz4);
+
+	if (length > room)
+		return 0;
+	memcpy(out, codec->lz4_output, length);
+	return length;
 }
 
 size_t odess_lz4_decompress(const void *in, size_t bytes, void *out, size_t room)
