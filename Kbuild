@@ -13,3 +13,7 @@ dm-odess-$(CONFIG_X86_64) += $(odess-vector)
 CFLAGS_kmod/reduce/features-avx2.o += $(CC_FLAGS_FPU) -mavx2
 CFLAGS_kmod/reduce/features-avx512.o += $(CC_FLAGS_FPU) -mavx512bw
 $(foreach object,$(odess-vector),$(eval CFLAGS_REMOVE_$(object) += $(CC_FLAGS_NO_FPU)))
+
+# Each check is a call, which spills every vector to the stack. The host's tests have the checks.
+# Older kernels name an object without its folder.
+$(foreach object,$(odess-vector) $(notdir $(odess-vector)),$(eval UBSAN_SANITIZE_$(object) := n))

@@ -19,6 +19,8 @@
 struct pending {
 	u64 samples[BATCH];
 	u16 offset[BATCH];
+	/* The last stretch, if it is short. Copied first, as a call would spill the vectors. */
+	u8 tail[ODESS_STRETCH];
 };
 
 /* Without a branch, as no processor can predict which stretches have samples. */
@@ -41,11 +43,8 @@ static __always_inline size_t scan_batch(struct scanner *scanner, const u8 *data
 		allowed = U64_MAX;
 	}
 	if (at < bytes) {
-		u8 tail[ODESS_STRETCH] = {};
-
-		memcpy(tail, data + at, bytes - at);
 		allowed &= BIT_ULL(bytes - at) - 1;
-		count = keep(pending, count, at, scan_stretch(scanner, tail) & allowed);
+		count = keep(pending, count, at, scan_stretch(scanner, pending->tail) & allowed);
 	}
 	return count;
 }
@@ -80,11 +79,17 @@ static __always_inline unsigned int first_feature(unsigned int n)
 static __always_inline void vector_features(const u8 *data, size_t bytes, unsigned int count,
 					    u64 features[ODESS_MAX_FEATURES])
 {
-	struct scanner scanner = start_scanner();
 	u64 allowed = U64_MAX << (ODESS_WINDOW - 1);
 	struct minimum minima[NR_MINIMA];
+	struct scanner scanner;
 	struct pending pending;
 
+	if (bytes % ODESS_STRETCH) {
+		memset(pending.tail, 0, ODESS_STRETCH);
+		memcpy(pending.tail, data + round_down(bytes, ODESS_STRETCH),
+		       bytes % ODESS_STRETCH);
+	}
+	scanner = start_scanner();
 	for_each_minimum(n)
 		minima[n] = start_minimum(first_feature(n));
 	for (size_t at = 0; at < bytes; at += BATCH * ODESS_STRETCH) {
