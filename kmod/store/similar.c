@@ -274,6 +274,11 @@ void odess_compute_keys(struct odess_worker *w)
 	}
 }
 
+static s64 distance_to_try(const struct odess_batch *batch, s64 predecessors)
+{
+	return batch->unpinning ? batch->keyed_distance : predecessors;
+}
+
 void odess_find_deltas(struct odess_worker *w)
 {
 	struct odess_volume *vol = w->vol;
@@ -291,12 +296,12 @@ void odess_find_deltas(struct odess_worker *w)
 	look_up_and_claim(w);
 	odess_fetch_begin(w);
 	distance = odess_neighbour_distances(w, distances) ? distances[0] : 0;
-	vet_and_announce(w, batch->unpinning ? batch->keyed_distance : distance);
+	vet_and_announce(w, distance_to_try(batch, distance));
 	odess_unlock(&vol->lock);
 
 	odess_for_each_slot(i, batch->written) {
 		if (batch->fresh & BIT_ULL(i))
-			encode_slot(w, i, batch->unpinning ? batch->keyed_distance : distance);
+			encode_slot(w, i, distance_to_try(batch, distance));
 		if (odess_is_chunk(batch->slots[i].record.id) && !(batch->twins & BIT_ULL(i)))
 			distance = batch->slots[i].distance;
 	}

@@ -40,6 +40,12 @@ static u64 *expectation(struct odess_tables *tables, struct odess_page_id id)
 	return &tables->expected[odess_page_key(id) % ARRAY_SIZE(tables->expected)];
 }
 
+/* The first leaf follows none, and its key in the map is that of an empty slot. */
+static bool is_expected(struct odess_tables *tables, struct odess_page_id id)
+{
+	return id.index && *expectation(tables, id) == odess_page_key(id);
+}
+
 static void expect_leaf_after(struct odess_tables *tables, struct odess_page_id id)
 {
 	id.index++;
@@ -136,7 +142,7 @@ int odess_page_load(struct odess_worker *w, struct odess_page *parent, struct od
 
 	if (tables->single_loads)
 		tables->single_loads--;
-	else if (id.index && *expectation(tables, id) == odess_page_key(id) && !tables->loading_run)
+	else if (is_expected(tables, id) && !tables->loading_run)
 		return load_run(w, parent, id);
 	page = odess_page_begin_load(tables, parent, id);
 	if (!page)

@@ -41,9 +41,10 @@ struct odess_worker {
 	u8 *stage;
 	/* The content of one frame. */
 	u8 *content;
-	/* Two blocks, two blocks, and one. */
+	/* ODESS_MAX_BASES blocks each. */
 	u8 *bases;
 	u8 *deltas;
+	/* One block. */
 	u8 *block;
 	u8 *page_buffer;
 	u8 *page_scratch;

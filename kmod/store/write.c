@@ -126,13 +126,13 @@ static u64 pack_frame(struct odess_worker *w, u64 slots, u8 codec, struct odess_
 {
 	struct odess_batch *batch = &w->batch;
 	struct odess_frame *frame = &w->frame;
+	u32 limit = odess_frame_limit(codec);
 	unsigned int i, n = 0;
 	u64 taken = 0;
 
 	odess_frame_clear(frame);
 	odess_for_each_slot(i, slots) {
-		if (!odess_frame_has_room(frame, batch->slots[i].record.size,
-					  odess_frame_limit(codec)))
+		if (!odess_frame_has_room(frame, batch->slots[i].record.size, limit))
 			break;
 		odess_frame_add(frame, &batch->slots[i].record);
 		taken |= BIT_ULL(i);
