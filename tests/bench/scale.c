@@ -135,6 +135,18 @@ static void read_at_random(u64 bytes)
 	}
 }
 
+/* What odess export does, short of writing the image. */
+static void read_all_data(u64 bytes)
+{
+	struct odess_range run = {};
+
+	for (u64 at = 0; at < bytes; at = run.offset + run.bytes) {
+		TIMED(assert_int_equal(odess_find_data(rig.vol, at, bytes - at, &run), 0));
+		for (u64 done = 0; done < run.bytes; done += sizeof(window))
+			verify(run.offset + done, min(run.bytes - done, sizeof(window)));
+	}
+}
+
 static void measure_last_copy(unsigned int copies)
 {
 	struct fsck_report report = {};
@@ -154,6 +166,8 @@ static void measure_last_copy(unsigned int copies)
 	assert_int_equal(odess_stop(rig.vol), 0);
 	TIMED(assert_int_equal(fsck_check(rig.vol, FSCK_FRAMES, &report), 0));
 	printf(" %8.2f", take_seconds());
+	read_all_data(COPIES * set_bytes);
+	printf(" %8.2f", take_seconds());
 	reopen();
 	printf(" %8.2f\n", take_seconds());
 	rig_settle();
@@ -162,7 +176,7 @@ static void measure_last_copy(unsigned int copies)
 static void measure_growth(void)
 {
 	printf("\nThe set once and ten times over: MiB/s for the last copy, IOPS over all, seconds\n");
-	printf("copies used MiB    write     read   random  recovery    check    start\n");
+	printf("copies used MiB    write     read   random  recovery    check   export    start\n");
 	rig_create(DEVICE_BYTES, COPIES * set_bytes);
 	measure_last_copy(1);
 	for (unsigned int copy = 1; copy < COPIES - 1; copy++)
