@@ -16,4 +16,5 @@ $(foreach object,$(odess-vector),$(eval CFLAGS_REMOVE_$(object) += $(CC_FLAGS_NO
 
 # Each check is a call, which spills every vector to the stack. The host's tests have the checks.
 # Older kernels name an object without its folder.
-$(foreach object,$(odess-vector) $(notdir $(odess-vector)),$(eval UBSAN_SANITIZE_$(object) := n))
+$(foreach object,$(odess-vector) $(notdir $(odess-vector)), \
+	$(foreach checker,KASAN UBSAN,$(eval $(checker)_SANITIZE_$(object) := n)))

@@ -3,7 +3,7 @@
 #
 #   test-guest       the quick tests; TESTS="io.sh faults.sh" picks some, KERNEL=um another guest
 #   test-guest-long  long-*.sh and swap.sh: gigabytes of data, hundreds of crashes
-#   test-debug       the quick tests and the stress, under the kernel's checkers
+#   test-debug       the quick tests and the stress, under the kernel's checkers, without warnings
 #   test-stress      that stress alone, for STRESS_SECONDS
 #   test-kernels     the quick tests on 6.1 and 7.3, and a build for arm64, without warnings
 #   bench-keys       Odess features inside the kernel, vector against scalar
@@ -36,6 +36,7 @@ test-guest-long: kselftest
 	+@$(call in-guest,um) --memory 256M --disk 2G -- swap.sh
 
 test-debug: kselftest
+	+@B='$(B)' scripts/module "$$(scripts/kernel debug)" W=1 KCFLAGS=-Werror
 	+@$(call in-guest,debug) --memory 3G --timeout 14400 -- $(call quick-tests,debug)
 	+@$(MAKE) --no-print-directory test-stress
 
