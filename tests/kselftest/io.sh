@@ -158,12 +158,15 @@ test_deep_queues_reach_the_device()
 {
 	local job=(--name=deep --filename="$DEV" --direct=1 --ioengine=libaio --size=16m --bs=8k
 		--verify=pattern --verify_pattern=%o --verify_fatal=1 --thread)
-	local reader
+	local reader began took
 
 	new_switched_volume compression none
+	began=$SECONDS
 	fio "${job[@]}" --rw=write --iodepth=32 --do_verify=0
+	took=$((SECONDS - began))
 	restart_volume
-	delay_reads 1000
+	# However slow the guest is, it must be able to fill the queue within one delay.
+	delay_reads $((1000 + took * 250))
 	fio "${job[@]}" --rw=randread --norandommap --iodepth=256 &
 	reader=$!
 	eventually reads_below_reach 100
